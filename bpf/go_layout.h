@@ -1,0 +1,37 @@
+/* What the kernel must know of one Go program. User space works it out from the executable. */
+#pragma once
+
+#include <linux/types.h>
+
+/* The context types that the walk to a request's context must tell apart. */
+enum go_context {
+    GO_CONTEXT_VALUE,  /* context.(*valueCtx) */
+    GO_CONTEXT_CANCEL, /* context.(*cancelCtx) */
+    GO_CONTEXT_TIMER,  /* context.(*timerCtx) */
+    GO_CONTEXT_COUNT,
+};
+
+struct go_layout {
+    /* The address of each type's Value method, as its itab holds it; 0 if it is not linked in. */
+    __u64 value_method[GO_CONTEXT_COUNT];
+
+    __s32 goroutine_tls; /* g's offset from the thread pointer; 0 where a register holds g */
+    /* Where the receiver lies above the stack pointer at the probe; 0 where registers hold it. */
+    __u32 stack_arguments;
+
+    /* Field offsets. */
+    __u16 goroutine_id;      /* runtime.g.goid */
+    __u16 goroutine_parent;  /* runtime.g.parentGoid; 0 before Go 1.21 */
+    __u16 persist_conn_conn; /* http.persistConn.conn */
+    __u16 request_context;   /* http.Request.ctx */
+    __u16
+        cancel_context_err; /* context.cancelCtx.err, whose first word is 0 until it is cancelled */
+    __u16 net_fd_descriptor; /* net.netFD.pfd.Sysfd */
+    __u16 net_fd_family;     /* net.netFD.family, which sotype follows */
+    __u16 net_fd_local;      /* net.netFD.laddr */
+
+    __u8 timer_points_to_cancel; /* timerCtx embeds *cancelCtx rather than cancelCtx */
+    __u8 padding[7];
+};
+
+_Static_assert(sizeof(struct go_layout) == 56, "shared with the kernel");

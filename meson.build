@@ -1,0 +1,45 @@
+project(
+  'callmap',
+  'c',
+  version: '0.1.0',
+  license: 'GPL-2.0-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DCALLMAP_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wmissing-prototypes', '-Wvla', '-Wno-missing-field-initializers',
+  '-fstack-protector-strong',
+  language: 'c',
+)
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
+
+compiler = meson.get_compiler('c')
+includes = include_directories('.', 'src')
+threads = dependency('threads')
+
+# Each folder may use those above it, and no other.
+subdir('bpf')
+subdir('src/util')
+subdir('src/binary')
+subdir('src/naming')
+subdir('src/topology')
+subdir('src/recording')
+subdir('src/source')
+subdir('src/output')
+subdir('src/capture')
+subdir('src/cli')
+
+executable(
+  'callmap',
+  cli_sources,
+  dependencies: [util, topology, recording, source, output],
+  install: true,
+)
+
+subdir('docs')
+if get_option('unit_tests')
+  subdir('tests/unit')
+endif

@@ -1,0 +1,63 @@
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "util/memory.h"
+
+static const struct {
+    const char *name;
+    int (*run)(char **words, struct error *error);
+    const char *summary;
+} commands[] = {
+    {"show", command_show, "print the map that recordings hold"},
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("usage: callmap COMMAND [OPTION...]\n\n"
+          "Maps which endpoint of one service calls which endpoint of another.\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'callmap COMMAND --help' lists a command's options.\n", stream);
+}
+
+static int run(char **words, struct error *error)
+{
+    const char *name = words[0];
+
+    if (!name) {
+        print_usage(stderr);
+        return EXIT_ERROR;
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_usage(stdout);
+        return EXIT_FINE;
+    }
+    if (strcmp(name, "--version") == 0) {
+        puts("callmap " CALLMAP_VERSION);
+        return EXIT_FINE;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0)
+            return commands[i].run(words + 1, error);
+    }
+    return fail(error, "unknown command '%s'; 'callmap --help' lists the commands", name);
+}
+
+int main(int count, char **words)
+{
+    struct error error;
+
+    /* For the width of characters in tables. Names are UTF-8 whatever the user's locale is. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+
+    int status = run(words + (count > 0), &error);
+    if (status >= 0 && (fflush(stdout) || ferror(stdout)))
+        status = fail(&error, "cannot write to standard output: %m");
+    if (status >= 0)
+        return status;
+    tell("%s", error.message);
+    return EXIT_ERROR;
+}

@@ -1,0 +1,125 @@
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/clock.h"
+
+static bool parse_duration(const char *value, int64_t *duration)
+{
+    static const struct {
+        const char *suffix;
+        int64_t length;
+    } units[] = {{"ms", MILLISECOND}, {"s", SECOND},        {"", SECOND},
+                 {"m", 60 * SECOND},  {"h", 3600 * SECOND}, {"d", 86400 * SECOND}};
+    char *suffix;
+    double amount = strtod(value, &suffix);
+
+    for (size_t i = 0; isdigit((unsigned char)value[0]) && i < COUNT_OF(units); i++) {
+        double length = amount * (double)units[i].length;
+
+        if (strcmp(suffix, units[i].suffix) == 0 && length >= 1 && length < 4e18) {
+            *duration = (int64_t)length;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int store(const struct option_row *row, void *field, const char *value, struct error *error)
+{
+    switch (row->kind) {
+    case OPTION_FLAG:
+        *(bool *)field = true;
+        break;
+    case OPTION_STRING:
+        *(const char **)field = value;
+        break;
+    case OPTION_LIST:
+        *BUFFER_PUSH(field, const char *) = value;
+        break;
+    case OPTION_NUMBER:
+        if (!text_to_number(text_of(value), field) || *(uint64_t *)field == 0)
+            return fail(error, "--%s takes a whole number above 0, not '%s'", row->name, value);
+        break;
+    case OPTION_DURATION:
+        if (!parse_duration(value, field))
+            return fail(error, "--%s takes a time such as 30s, 5m or 1h, not '%s'", row->name,
+                        value);
+        break;
+    }
+    return 0;
+}
+
+/* Parses the option at *cursor, and leaves the cursor on the last word that it used. */
+static int parse_option(const struct option_group *groups, char ***cursor, struct error *error)
+{
+    const char *word = **cursor;
+    bool is_long = word[1] == '-';
+    struct text name = is_long ? (struct text){word + 2, strcspn(word + 2, "=")} : text_of("");
+    const char *rest = word + 2 + name.length;
+    const char *value = *rest ? rest + is_long : NULL;
+
+    for (const struct option_group *group = groups; group->rows; group++) {
+        for (const struct option_row *row = group->rows; row->name; row++) {
+            if (is_long ? !text_is(name, row->name) : word[1] != row->letter)
+                continue;
+            if (row->kind == OPTION_FLAG && value)
+                return fail(error, "--%s takes no value", row->name);
+            if (row->kind != OPTION_FLAG && !value) {
+                value = *++*cursor;
+                if (!value || strcmp(value, "--") == 0)
+                    return fail(error, "%s needs a value: %s", word, row->placeholder);
+            }
+            return store(row, (char *)group->settings + row->offset, value, error);
+        }
+    }
+    return fail(error, "unknown option '%s'; --help lists the options", word);
+}
+
+int options_parse(const struct option_group *groups, char **words, struct arguments *arguments,
+                  struct error *error)
+{
+    for (; *words; words++) {
+        const char *word = *words;
+
+        if (strcmp(word, "--") == 0) {
+            arguments->command = words + 1;
+            break;
+        }
+        if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
+            arguments->wants_help = true;
+        else if (word[0] != '-' || word[1] == '\0')
+            *BUFFER_PUSH(&arguments->operands, const char *) = word;
+        else if (parse_option(groups, &words, error))
+            return -1;
+    }
+    return 0;
+}
+
+void options_print_help(const struct option_group *groups, const char *usage, FILE *stream)
+{
+    fprintf(stream, "%s\n", usage);
+    for (const struct option_group *group = groups; group->rows; group++) {
+        fprintf(stream, "\n%s:\n", group->title);
+        for (const struct option_row *row = group->rows; row->name; row++) {
+            char letter[] = {'-', row->letter, ',', '\0'};
+            AUTO_FREE char *spelling =
+                string_format("--%s %s", row->name, row->placeholder ? row->placeholder : "");
+
+            fprintf(stream, "  %3s %-24s %s\n", row->letter ? letter : "", spelling, row->help);
+        }
+    }
+}
+
+void options_free(const struct option_group *groups, struct arguments *arguments)
+{
+    for (const struct option_group *group = groups; group->rows; group++) {
+        for (const struct option_row *row = group->rows; row->name; row++) {
+            if (row->kind == OPTION_LIST)
+                buffer_free((void *)((char *)group->settings + row->offset));
+        }
+    }
+    buffer_free(&arguments->operands);
+}

@@ -1,0 +1,48 @@
+/* A command declares its options once, in a table that also yields its help. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include "util/buffer.h"
+#include "util/error.h"
+
+/* Each kind names the type of the field that it fills. */
+enum option_kind {
+    OPTION_FLAG,     /* bool */
+    OPTION_STRING,   /* const char * */
+    OPTION_LIST,     /* struct buffer of const char *, for an option that repeats */
+    OPTION_NUMBER,   /* uint64_t, above 0 */
+    OPTION_DURATION, /* int64_t nanoseconds, above 0 */
+};
+
+/* A table of these ends with a row that has no name. */
+struct option_row {
+    const char *name;
+    char letter; /* or 0 */
+    enum option_kind kind;
+    size_t offset;           /* of its field in the settings */
+    const char *placeholder; /* its value's name in the help */
+    const char *help;
+};
+
+/* Rows and the structure that they fill. An array of these ends with a group that has no rows. */
+struct option_group {
+    const char *title;
+    const struct option_row *rows;
+    void *settings;
+};
+
+struct arguments {
+    struct buffer operands; /* const char *: the words before "--" that are not options */
+    char **command;         /* the words after "--", or NULL */
+    bool wants_help;
+};
+
+/* `words` ends with NULL, and starts after the subcommand's name. */
+int options_parse(const struct option_group *groups, char **words, struct arguments *arguments,
+                  struct error *error);
+void options_print_help(const struct option_group *groups, const char *usage, FILE *stream);
+/* Frees the operands and the lists. */
+void options_free(const struct option_group *groups, struct arguments *arguments);

@@ -1,0 +1,38 @@
+/* Turns a request's method and path into its endpoint, such as GET /sku/{id}, for each service. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "util/error.h"
+#include "util/text.h"
+
+#define ROUTES_DEFAULT_CAP 500
+
+enum route_kind {
+    ROUTE_NAMED,    /* by a declared template, or by the heuristic */
+    ROUTE_OVERFLOW, /* the service has reached its cap: "{overflow}" */
+    ROUTE_CUT,      /* the path was too long to be read whole: "GET {cut}" */
+    ROUTE_EXCLUDED, /* the user left it out */
+};
+
+struct route {
+    enum route_kind kind;
+    const char *endpoint; /* printable, and valid until routes_free(); NULL if excluded */
+};
+
+/* `cap` bounds each service's undeclared endpoints. */
+struct routes *routes_new(size_t cap);
+void routes_free(struct routes *routes);
+
+/* Takes the value of --routes: [SERVICE=]FILE. */
+int routes_load(struct routes *routes, const char *specification, struct error *error);
+/* Takes the value of --exclude: [SERVICE=][METHOD ]PATH-GLOB. */
+int routes_exclude(struct routes *routes, const char *specification, struct error *error);
+
+/*
+ * `path` is raw bytes with no query. It starts with a slash, or is "*", or CONNECT's host:port.
+ * `is_cut` says that it went on beyond these bytes.
+ */
+struct route routes_name(struct routes *routes, const char *service, struct text method,
+                         struct text path, bool is_cut);

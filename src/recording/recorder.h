@@ -1,0 +1,25 @@
+/* Writes a recording while a capture runs, on a thread of its own, so a slow disk loses no event.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "topology/topology.h"
+#include "util/clock.h"
+#include "util/error.h"
+
+/* Buckets start at multiples of this since the epoch, so different hosts' buckets line up. */
+#define RECORDING_BUCKET (10 * SECOND)
+
+/* Creates the file, and notes this host in it. Under sudo it belongs to the invoking user. */
+struct recorder *recorder_create(const char *path, bool overwrite, struct error *error);
+
+/*
+ * Takes the topology, and adds it to the bucket that holds `time`, in one transaction. It never
+ * waits for the disk. Fails once an earlier write has failed; the file then keeps what it had.
+ */
+int recorder_add(struct recorder *recorder, int64_t time, struct topology *topology,
+                 struct error *error);
+
+/* Writes what is queued, marks the recording complete, leaves it as one file, and frees. */
+int recorder_close(struct recorder *recorder, struct error *error);

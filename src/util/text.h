@@ -1,0 +1,30 @@
+/* Sized strings, for bytes that strangers chose. A text borrows its bytes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct text {
+    const char *data;
+    size_t length;
+};
+
+struct text text_of(const char *string);
+/* A field of at most `capacity` bytes that ends at its first NUL. */
+struct text text_of_field(const char *field, size_t capacity);
+
+bool text_is(struct text text, const char *string);
+bool text_starts_with(struct text text, const char *prefix);
+bool text_ends_with(struct text text, const char *suffix);
+struct text text_skip(struct text text, size_t count);
+struct text text_trim(struct text text);
+
+/* Returns what precedes the first `separator`, or all, and leaves what follows it in `rest`. */
+struct text text_take(struct text *rest, char separator);
+
+/* Accepts decimal digits alone, and refuses overflow. */
+bool text_to_number(struct text text, uint64_t *number);
+
+/* The length of the valid UTF-8 character at the start of the text, or 0. */
+size_t text_decode(struct text text, uint32_t *character);
