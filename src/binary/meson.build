@@ -1,1 +1,10 @@
-binary = util
+binary_libraries = [dependency('libelf'), compiler.find_library('Zydis', has_headers: 'Zydis/Zydis.h')]
+
+binary = declare_dependency(
+  dependencies: util,
+  link_with: static_library(
+    'binary',
+    'go.c', 'go_build.c', 'go_functions.c', 'image.c', 'relocations.c', 'x86_64.c',
+    dependencies: [util, binary_libraries],
+  ),
+)

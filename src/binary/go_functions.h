@@ -1,0 +1,12 @@
+/* Finds functions by name in the table that Go's runtime needs, and so survives stripping. */
+#pragma once
+
+#include "binary/image.h"
+#include "util/error.h"
+
+/*
+ * Fills functions[i] with the code of names[i], or with zeroes if that is not linked in.
+ * `build_address` is the build information's. For 64-bit Go 1.16 and later.
+ */
+int go_find_functions(const struct image *image, uint64_t build_address, const char *const *names,
+                      struct extent *functions, size_t count, struct error *error);

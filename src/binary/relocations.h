@@ -1,0 +1,19 @@
+/* What an executable leaves for the dynamic linker to fill in. */
+#pragma once
+
+#include "binary/image.h"
+
+/*
+ * Takes the `count` words read at `address`, and sets those that are relocated to the link-time
+ * address that they will point to. Some linkers leave a PIE's pointers zero in the file.
+ */
+void relocate_words(const struct image *image, uint64_t address, uint64_t *words, size_t count);
+
+/* Where an executable keeps a library's variable. */
+struct imported_variable {
+    uint64_t address;
+    bool is_indirect; /* the address holds a pointer to the variable, not the variable */
+};
+
+bool find_imported_variable(const struct image *image, const char *name,
+                            struct imported_variable *variable);
