@@ -22,6 +22,9 @@ struct process_facts {
 struct services *services_new(const char *own_cgroup);
 void services_free(struct services *services);
 
+/* Looks for the container runtimes' files under this directory, rather than under /. */
+void services_set_root(struct services *services, const char *root);
+
 /* Takes the value of --name. The first rule that matches wins. */
 int services_add_rule(struct services *services, const char *rule, struct error *error);
 

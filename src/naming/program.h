@@ -1,0 +1,14 @@
+/* What a process runs, told from its executable and its command line. */
+#pragma once
+
+#include "util/text.h"
+
+/* The path without the " (deleted)" that the kernel adds once the file is replaced. */
+struct text executable_path(const char *executable);
+struct text base_name(struct text path);
+
+/*
+ * For an interpreter: its script, module, jar or main class as given, or else its php-fpm pool or
+ * the first word of its title. Otherwise empty. It is never any other argument.
+ */
+struct text program_script(const char *executable, struct text arguments);
