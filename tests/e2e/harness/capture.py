@@ -31,9 +31,7 @@ class Capture:
     def __init__(self, process, path):
         self.process = process
         self.path = path
-        process.wait_for(
-            lambda: any(line.startswith("callmap: ready") for line in process.diagnostics.splitlines()),
-            "the ready line")
+        process.wait_for(lambda: "\ncallmap: ready" in f"\n{process.diagnostics}", "the ready line")
 
     def wait_for_edges(self, truth, **options):
         """Reads the recording while it is written, until none of these calls is missing."""

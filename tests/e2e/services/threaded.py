@@ -27,6 +27,9 @@ def call_before_response(style, path):
     if style.startswith("shared"):
         with shared_lock:
             call_on(shared_connection, path)
+    elif style == "twice":
+        call(path)
+        call(path)
     elif style == "thread":
         thread = threading.Thread(target=call, args=[path])
         thread.start()
