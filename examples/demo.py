@@ -1,0 +1,113 @@
+"""Starts the shop, records it while customers visit, and prints the map."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+from string import Template
+
+from examples import traffic
+from scripts.processes import (CALLMAP, ROOT, Process, Workspace, check_can_record, run,
+                               run_as_program)
+
+GO_SERVERS = ("catalog", "inventory", "orders", "payments")
+# Nothing is started for `reviews`: it is the dependency that is down.
+LISTENERS = ("nginx", "storefront", *GO_SERVERS, "reviews")
+
+
+class Configuration(Template):
+    delimiter = "@"  # nginx has its own use for $
+
+
+class Shop:
+    """The shop's services, which run as `nobody` from a copy in the workspace."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.sources = workspace.folder / "src/shop"
+        self.programs = workspace.folder / "bin"
+        self.state = workspace.folder / "run"
+        self.inbox = workspace.folder / "inbox"
+        self.ports = {name: workspace.reserve_port() for name in LISTENERS}
+        self.processes: dict[str, Process] = {}
+
+    def build(self) -> None:
+        shutil.copytree(ROOT / "examples/shop", self.sources)
+        run(["chmod", "-R", "a+rX", self.sources])
+        # Debian packages gin for GOPATH mode, so the build needs no network.
+        run(["/usr/bin/go", "install", "-tags=nomsgpack", "shop/..."],
+            {"GOPATH": f"{self.workspace.folder}:/usr/share/gocode", "GO111MODULE": "off",
+             "PATH": os.defpath, "HOME": str(Path.home())})
+        for name in ("nginx.conf", "php-fpm.conf"):
+            file = self.sources / name
+            file.write_text(
+                Configuration(file.read_text()).substitute(self.ports, shop=self.sources))
+        for folder in (self.state, self.inbox):
+            folder.mkdir()
+            shutil.chown(folder, "nobody")
+
+    def open(self) -> None:
+        for name in (*GO_SERVERS, "receiving"):
+            self._start(name, self.programs / name)
+        self._start("storefront", "php-fpm8.2", "--prefix", self.state,
+                    "--fpm-config", self.sources / "php-fpm.conf")
+        self._start("nginx", "nginx", "-p", self.state, "-e", "stderr",
+                    "-c", self.sources / "nginx.conf")
+        for name, process in self.processes.items():
+            if name in self.ports:
+                process.wait_for_port(self.ports[name])
+
+    def _start(self, name: str, *command: str | Path) -> None:
+        settings = {f"{service.upper()}_URL": f"http://127.0.0.1:{port}"
+                    for service, port in self.ports.items()}
+        settings["INBOX"] = str(self.inbox)
+        if name in self.ports:
+            settings["LISTEN"] = f"127.0.0.1:{self.ports[name]}"
+        self.processes[name] = self.workspace.start(name, command, settings)
+
+
+def say(message: str) -> None:
+    print(f"demo: {message}", file=sys.stderr)
+
+
+def record(shop: Shop, recording: Path) -> str:
+    """Records the running shop while it is used, and returns the map."""
+    arguments = ["record", "--force", "-o", str(recording),
+                 "--name", f"reviews=port:{shop.ports['reviews']}"]
+    for process in shop.processes.values():
+        arguments += ["-p", str(process.pid)]
+    say(f"callmap {' '.join(arguments)}")
+    with Process("callmap", [CALLMAP, *arguments], shop.workspace.folder) as callmap:
+        callmap.wait_for_text("callmap: ready")
+        say(f"{traffic.CUSTOMERS} customers visit, and {traffic.DELIVERIES} deliveries arrive")
+        traffic.deliver(shop.inbox)
+        traffic.visit(shop.ports["nginx"])
+        shop.processes["receiving"].wait_until(lambda: not any(shop.inbox.iterdir()),
+                                               "book the deliveries")
+        return callmap.finish()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python3 -m examples.demo", description=__doc__)
+    parser.add_argument("-o", dest="recording", type=Path, default=ROOT / "build/demo.db",
+                        metavar="FILE", help="the recording to write (default: build/demo.db)")
+    recording = parser.parse_args().recording.absolute()
+    check_can_record()
+
+    with Workspace("callmap-demo") as workspace:
+        shop = Shop(workspace)
+        say("building the shop")
+        shop.build()
+        shop.open()
+        say(f"the shop is open at http://127.0.0.1:{shop.ports['nginx']}/")
+        print(f"\n{record(shop, recording)}", flush=True)
+
+    if "SUDO_UID" in os.environ:
+        os.chown(recording, int(os.environ["SUDO_UID"]), int(os.environ["SUDO_GID"]))
+    say(f"the shop is closed, and the recording is {recording}")
+    say(f"try: {os.path.relpath(CALLMAP)} show {os.path.relpath(recording)} --format mermaid")
+
+
+if __name__ == "__main__":
+    run_as_program("demo", main)
