@@ -1,0 +1,55 @@
+// The benchmark's service, which does no work. /handle calls /echo of the upstream service.
+package main
+
+import (
+	"flag"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+)
+
+// mapCounter returns a counter kept in a file, so that reading it adds no traffic.
+func mapCounter(path string) *uint64 {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer file.Close()
+	memory, err := syscall.Mmap(int(file.Fd()), 0, 8, syscall.PROT_READ|syscall.PROT_WRITE,
+		syscall.MAP_SHARED)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return (*uint64)(unsafe.Pointer(&memory[0]))
+}
+
+func main() {
+	listen := flag.String("listen", "", "the address to serve")
+	upstream := flag.String("upstream", "", "the address that /handle calls")
+	counter := flag.String("counter", "", "an 8-byte file that counts the requests served")
+	flag.Parse()
+
+	served := mapCounter(*counter)
+	client := http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+	echo := "http://" + *upstream + "/echo"
+
+	http.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) {
+		io.WriteString(w, "echo\n")
+		atomic.AddUint64(served, 1)
+	})
+	http.HandleFunc("/handle", func(w http.ResponseWriter, r *http.Request) {
+		response, err := client.Get(echo)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+			return
+		}
+		defer response.Body.Close()
+		io.Copy(w, response.Body)
+		atomic.AddUint64(served, 1)
+	})
+	log.Fatal(http.ListenAndServe(*listen, nil))
+}
