@@ -21,16 +21,19 @@ die() {
     exit 2
 }
 
-# Runs a command as root, with the project's variables and no others.
-as_root() {
-    if ((EUID == 0)); then
-        "$@"
-        return
-    fi
-    command -v sudo >/dev/null || die "$1 must run as root, and sudo is not installed"
-    local name settings=()
+# Sets $elevate to the words that run a command as root, with the project's variables.
+prepare_elevation() {
+    elevate=()
+    ((EUID != 0)) || return 0
+    command -v sudo >/dev/null || die "this needs root, and sudo is not installed"
+    local name
+    elevate=(sudo env)
     for name in PYTHONDONTWRITEBYTECODE "${!CALLMAP@}"; do
-        settings+=("$name=${!name}")
+        elevate+=("$name=${!name}")
     done
-    sudo env "${settings[@]}" "$@"
+}
+
+as_root() {
+    prepare_elevation
+    "${elevate[@]}" "$@"
 }

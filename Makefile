@@ -1,0 +1,35 @@
+# A thin front to Meson and scripts/. Each target first installs the packages that it lacks.
+
+PREFIX ?= /usr/local
+export PATH := $(PATH):/usr/sbin:/sbin
+
+.PHONY: all demo test test-all bench lint install clean
+.NOTPARALLEL:
+
+all:
+	@scripts/build release
+
+demo: all
+	@scripts/install-packages demo
+	@scripts/run-as-root examples.demo
+
+test: all
+	@scripts/test
+
+test-all: all
+	@CALLMAP_GO_VERSIONS="$$(seq -s ' ' -f 1.%g 16 26)" scripts/test
+
+bench: all
+	@scripts/install-packages bench
+	@scripts/install-go 1.26
+	@scripts/run-as-root bench $(BENCH_FLAGS)
+
+lint:
+	@scripts/lint
+
+install: all
+	meson configure build --prefix '$(abspath $(PREFIX))'
+	DESTDIR='$(abspath $(DESTDIR))' meson install -C build
+
+clean:
+	rm -rf build
