@@ -72,7 +72,6 @@ static void merge(struct reader *reader, json_t *object, json_t *source)
     }
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it. */
 static int read_children(struct reader *reader, size_t depth, struct node *parent)
 {
     json_auto_t *key = NULL;
@@ -115,7 +114,6 @@ static int follow_alias(struct reader *reader, const char *name, struct node *no
 }
 
 /* Leaves no value at the end of a collection or of the file. The caller frees it either way. */
-/* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it. */
 static int read_node(struct reader *reader, size_t depth, struct node *node)
 {
     CLEANUP(yaml_event_delete) yaml_event_t event = {0};

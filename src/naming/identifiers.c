@@ -6,6 +6,7 @@
 #define MAX_SEGMENT_LENGTH 64
 #define MAX_ESCAPED_LENGTH 128 /* a letter outside ASCII takes up to nine bytes */
 #define MAX_WORD_LENGTH 48
+#define MAX_ABBREVIATION_LENGTH 5
 #define MIN_TOKEN_LENGTH 8
 #define MIN_HEX_LENGTH 6
 
@@ -122,6 +123,17 @@ static bool is_rare_pair(char first, char second)
     return !(pair[0] & VOWELS) && (pair[1] & (LETTER('j') | LETTER('q') | LETTER('x')));
 }
 
+static bool has_mixed_case(struct text word)
+{
+    bool has_lower = false, has_upper = false;
+
+    for (size_t i = 0; i < word.length; i++) {
+        has_lower |= is_lower(word.data[i]);
+        has_upper |= is_upper(word.data[i]);
+    }
+    return has_lower && has_upper;
+}
+
 /*
  * Counts what is rare in words and common in random text: parts of a camelCase word that are tiny
  * or have no vowel, long runs of consonants, letters that seldom meet, and digits amid letters.
@@ -156,7 +168,9 @@ static size_t count_oddities(struct text word)
         part_letters = 0;
         consonants = 0;
     }
-    return oddities;
+    /* Abbreviations such as k8s and b2b are odd through and through, and count once. */
+    return oddities && word.length <= MAX_ABBREVIATION_LENGTH && !has_mixed_case(word) ? 1
+                                                                                       : oddities;
 }
 
 /* The length of the run of letters and digits that starts the text. */
@@ -169,7 +183,6 @@ static size_t word_length(struct text text)
     return length;
 }
 
-/* Most segments are one short lower-case word, or one number. */
 static bool is_all(struct text text, bool (*is_wanted)(char))
 {
     for (size_t i = 0; i < text.length; i++) {
@@ -190,6 +203,7 @@ bool is_identifier(struct text text)
 {
     size_t oddities = 0, escaped = 0;
 
+    /* Most segments are one short lower-case word, or one number. */
     if (text.length < MIN_TOKEN_LENGTH && is_all(text, is_lower))
         return false;
     if (text.length > MAX_ESCAPED_LENGTH || is_all(text, is_digit))

@@ -55,7 +55,6 @@ const char *known_method(struct text word)
     return NULL;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the tree is at most MAX_SEGMENTS deep. */
 static void free_node(struct template_node *node)
 {
     TABLE_EACH(struct template_node, child, &node->literals)
@@ -317,7 +316,6 @@ static struct text take_segment(struct text *path, char *decoded, size_t capacit
     return (struct text){decoded, length};
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the tree is at most MAX_SEGMENTS deep. */
 static const char *search(const struct template_node *node, const struct request *request,
                           struct text path)
 {

@@ -1,1 +1,8 @@
-programs = {}
+programs = {
+  'identifiers': naming,
+  'routes': naming,
+  'route_file': naming,
+  'services': naming,
+  'cgroups': naming,
+  'environment': naming,
+}

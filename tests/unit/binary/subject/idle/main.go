@@ -1,0 +1,4 @@
+// A program with no HTTP and no contexts.
+package main
+
+func main() {}
