@@ -1,1 +1,16 @@
-recording = util
+schema_text = import('fs').read('schema.sql').replace('\n', '\\n')
+schema_header = configure_file(
+  output: 'schema.h',
+  configuration: {'RECORDING_SCHEMA': '"' + schema_text + '"'},
+)
+
+recording_needs = [topology, threads, dependency('sqlite3', version: '>= 3.35')]
+recording = declare_dependency(
+  dependencies: recording_needs,
+  link_with: static_library(
+    'recording',
+    'claim.c', 'cursor.c', 'host.c', 'reader.c', 'recorder.c', 'snapshot.c', 'store.c', 'writer.c',
+    schema_header,
+    dependencies: recording_needs,
+  ),
+)

@@ -1,1 +1,9 @@
-topology = util
+topology = declare_dependency(
+  dependencies: util,
+  link_with: static_library(
+    'topology',
+    'coverage.c', 'filter.c', 'histogram.c', 'map.c', 'merge.c', 'rows.c', 'times.c',
+    'topology.c',
+    dependencies: util,
+  ),
+)

@@ -3,6 +3,7 @@
  * how much of it could be seen. Two topologies merge by adding the rows that have equal keys.
  *
  * All names are printable UTF-8, and are copied. Times are nanoseconds since the epoch.
+ * This header is what a capture needs; rows.h has the rest.
  */
 #pragma once
 
@@ -68,7 +69,8 @@ struct edge_key {
 struct process_key {
     const char *service;
     int64_t started;
-    int pid; /* 0 stands for several processes, or for one that has no PID here */
+    int pid;          /* 0 stands for several processes, or for one that has no PID here */
+    const char *host; /* NULL for this one */
 };
 
 struct process_details {
@@ -82,11 +84,13 @@ struct listener_key {
     const char *service;
     const char *address; /* spelled as an edge's callee_address; 0.0.0.0:80 and [::]:80 too */
     uint64_t network_namespace;
+    const char *host; /* NULL for this one */
 };
 
 enum shortfall_kind {
     SHORTFALL_LOSS, /* events were dropped, so counts may be short */
     SHORTFALL_GAP,  /* calls were counted with less detail, or a kind of traffic is not covered */
+    SHORTFALL_KIND_COUNT,
 };
 
 /* Something that could not be seen. */

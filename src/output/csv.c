@@ -1,0 +1,44 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "output/output.h"
+
+/*
+ * A spreadsheet would run such a field as a formula, unless an apostrophe comes first. A name that
+ * has apostrophes there already gets one more, so that a reader can always take one off.
+ */
+static bool looks_like_formula(const char *name)
+{
+    name += strspn(name, "' ");
+    return *name && strchr("=+-@", *name);
+}
+
+static void print_field(const char *name, FILE *stream)
+{
+    name = name ? name : "";
+
+    /* Some spreadsheets split at semicolons. */
+    bool needs_quotes = strpbrk(name, "\",;");
+    if (needs_quotes)
+        putc_unlocked('"', stream);
+    if (looks_like_formula(name))
+        putc_unlocked('\'', stream);
+    for (; *name; name++) {
+        if (*name == '"')
+            putc_unlocked('"', stream);
+        putc_unlocked(*name, stream);
+    }
+    fputs(needs_quotes ? "\"," : ",", stream);
+}
+
+void print_csv(const struct map *map, FILE *stream)
+{
+    fputs("caller,caller_endpoint,callee,callee_endpoint,calls\n", stream);
+    BUFFER_EACH(const struct map_edge, edge, &map->edges) {
+        print_field(edge->caller, stream);
+        print_field(edge->caller_endpoint, stream);
+        print_field(edge->callee, stream);
+        print_field(edge->callee_endpoint, stream);
+        fprintf(stream, "%" PRIu64 "\n", edge->tally.count);
+    }
+}

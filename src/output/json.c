@@ -1,0 +1,218 @@
+#include "output/json_writer.h"
+#include "output/output.h"
+#include "topology/count.h"
+#include "topology/times.h"
+
+static void write_span(struct json_writer *json, const char *start_key, const char *end_key,
+                       struct span span)
+{
+    struct span whole = span_in_whole_seconds(span);
+
+    write_string(json, start_key, span_is_known(span) ? time_in_utc(whole.start).string : NULL);
+    write_string(json, end_key, span_is_known(span) ? time_in_utc(whole.end).string : NULL);
+}
+
+static void write_seen(struct json_writer *json, struct span seen)
+{
+    write_span(json, "first_seen", "last_seen", seen);
+}
+
+static void write_window(struct json_writer *json, struct span window)
+{
+    write_object(json, "window");
+    write_span(json, "start", "end", window);
+    if (span_is_known(window))
+        write_seconds(json, "seconds", window.end - window.start);
+    else
+        write_null(json, "seconds");
+    end_object(json);
+}
+
+/* Counts of 0 are left out. */
+static void write_split(struct json_writer *json, const char *key, const char *const *names,
+                        const uint64_t *counts, int length)
+{
+    write_object(json, key);
+    for (int i = 0; i < length; i++) {
+        if (counts[i])
+            write_count(json, names[i], counts[i]);
+    }
+    end_object(json);
+}
+
+static void write_latency(struct json_writer *json, const struct histogram *latency)
+{
+    if (!latency->count) {
+        write_null(json, "latency_seconds");
+        return;
+    }
+    write_object(json, "latency_seconds");
+    write_seconds(json, "p50", histogram_percentile(latency, 50));
+    write_seconds(json, "p90", histogram_percentile(latency, 90));
+    write_seconds(json, "p99", histogram_percentile(latency, 99));
+    write_seconds(json, "min", latency->minimum);
+    write_seconds(json, "mean", (int64_t)(latency->sum / latency->count));
+    write_seconds(json, "max", latency->maximum);
+    end_object(json);
+}
+
+static void write_tally(struct json_writer *json, const char *count_key, const struct tally *tally)
+{
+    write_count(json, count_key, tally->count);
+    write_count(json, "errors", tally_errors(tally));
+    write_split(json, "errors_by_kind", outcome_names + OUTCOME_FIRST_ERROR,
+                tally->outcomes + OUTCOME_FIRST_ERROR, OUTCOME_COUNT - OUTCOME_FIRST_ERROR);
+    write_count(json, "client_errors", tally->outcomes[OUTCOME_4XX]);
+    write_count(json, "unfinished", tally->outcomes[OUTCOME_UNFINISHED]);
+    write_latency(json, &tally->latency);
+    write_seen(json, tally->seen);
+}
+
+static void write_edges(struct json_writer *json, const struct map *map)
+{
+    const char *const *protocols = BUFFER_ITEMS(&map->protocols, const char *const);
+
+    write_array(json, "edges");
+    BUFFER_EACH(const struct map_edge, edge, &map->edges) {
+        write_object(json, NULL);
+        write_string(json, "caller", edge->caller);
+        write_string(json, "caller_endpoint", edge->caller_endpoint);
+        write_string(json, "callee", edge->callee);
+        write_string(json, "callee_endpoint", edge->callee_endpoint);
+        write_tally(json, "calls", &edge->tally);
+        write_split(json, "attribution", attribution_names, edge->attributions, ATTRIBUTION_COUNT);
+        write_split(json, "sides", side_names, edge->sides, SIDE_COUNT);
+        write_array(json, "protocols");
+        for (size_t i = 0; i < edge->protocol_count; i++)
+            write_string(json, NULL, protocols[edge->first_protocol + i]);
+        end_array(json);
+        end_object(json);
+    }
+    end_array(json);
+}
+
+static void write_endpoints(struct json_writer *json, const struct map *map)
+{
+    write_array(json, "endpoints");
+    BUFFER_EACH(const struct map_endpoint, endpoint, &map->endpoints) {
+        write_object(json, NULL);
+        write_string(json, "service", endpoint->row->service);
+        write_string(json, "endpoint", endpoint->row->endpoint);
+        write_tally(json, "requests", &endpoint->row->tally);
+        end_object(json);
+    }
+    end_array(json);
+}
+
+static void write_listeners(struct json_writer *json, const struct map *map)
+{
+    write_array(json, "listeners");
+    BUFFER_EACH(const struct listener_row, listener, &map->listeners) {
+        write_object(json, NULL);
+        write_string(json, "service", listener->key.service);
+        write_string(json, "address", listener->key.address);
+        write_string(json, "host", listener->key.host);
+        write_count(json, "network_namespace", listener->key.network_namespace);
+        write_seen(json, listener->seen);
+        end_object(json);
+    }
+    end_array(json);
+}
+
+static void write_hosts(struct json_writer *json, const struct map *map)
+{
+    write_array(json, "hosts");
+    BUFFER_EACH(const struct host_row, host, &map->hosts) {
+        write_object(json, NULL);
+        write_string(json, "name", host->name);
+        write_string(json, "machine_id", host->machine_id);
+        write_string(json, "boot_id", host->boot_id);
+        write_string(json, "kernel", host->kernel);
+        write_string(json, "recording", host->recording);
+        write_string(json, "state", capture_state_names[host->state]);
+        write_window(json, host->window);
+        end_object(json);
+    }
+    end_array(json);
+}
+
+static void write_shortfalls(struct json_writer *json, const char *key,
+                             const struct buffer *shortfalls, bool with_service)
+{
+    write_array(json, key);
+    BUFFER_EACH(const struct shortfall, shortfall, shortfalls) {
+        write_object(json, NULL);
+        if (with_service)
+            write_string(json, "service", shortfall->service);
+        write_string(json, "reason", shortfall->reason);
+        write_string(json, "detail", shortfall->detail);
+        write_count(json, "count", shortfall->count);
+        write_seen(json, shortfall->seen);
+        end_object(json);
+    }
+    end_array(json);
+}
+
+static void write_coverage(struct json_writer *json, const struct coverage *coverage)
+{
+    write_array(json, "coverage");
+    BUFFER_EACH(const struct covered_service, service, &coverage->services) {
+        write_object(json, NULL);
+        write_string(json, "service", service->service);
+        write_string(json, "runtime", service->runtime);
+        write_count(json, "processes", service->processes);
+        write_shortfalls(json, "gaps", &service->gaps, false);
+        end_object(json);
+    }
+    end_array(json);
+}
+
+static void add_to_sum(struct table *sums, const char *name, uint64_t count)
+{
+    count_add(table_insert(sums, text_of(name), sizeof(uint64_t), NULL), count);
+}
+
+static void write_sums(struct json_writer *json, const char *key, const struct table *sums)
+{
+    write_object(json, key);
+    TABLE_EACH(const uint64_t, sum, sums)
+        write_count(json, table_key(sum).data, *sum);
+    end_object(json);
+}
+
+static void write_loss(struct json_writer *json, const struct coverage *coverage)
+{
+    CLEANUP(table_free) struct table by_reason = {0};
+    CLEANUP(table_free) struct table by_service = {0};
+    uint64_t any_service = 0;
+
+    BUFFER_EACH(const struct shortfall, loss, &coverage->losses) {
+        add_to_sum(&by_reason, loss->reason, loss->count);
+        if (loss->service)
+            add_to_sum(&by_service, loss->service, loss->count);
+        else
+            count_add(&any_service, loss->count);
+    }
+    write_object(json, "lost");
+    write_count(json, "total", coverage->lost);
+    write_sums(json, "by_reason", &by_reason);
+    write_sums(json, "by_service", &by_service);
+    write_count(json, "any_service", any_service);
+    write_shortfalls(json, "details", &coverage->losses, true);
+    end_object(json);
+}
+
+void print_json(const struct map *map, FILE *stream)
+{
+    struct json_writer json = {stream};
+
+    write_object(&json, NULL);
+    write_edges(&json, map);
+    write_endpoints(&json, map);
+    write_listeners(&json, map);
+    write_hosts(&json, map);
+    write_window(&json, map->window);
+    write_coverage(&json, &map->coverage);
+    write_loss(&json, &map->coverage);
+    end_object(&json);
+}

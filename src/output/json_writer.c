@@ -1,0 +1,123 @@
+#include "output/json_writer.h"
+
+#include <inttypes.h>
+
+#include "util/clock.h"
+
+/* Containers down to this depth have a line for each member. */
+enum {
+    BROKEN_DEPTH = 2
+};
+
+/* Angle brackets and ampersands are escaped too, so the output is safe inside a <script>. */
+static bool needs_escape(unsigned char byte)
+{
+    return byte < ' ' || byte == '"' || byte == '\\' || byte == '<' || byte == '>' || byte == '&';
+}
+
+static void quote(FILE *stream, const char *string)
+{
+    putc_unlocked('"', stream);
+    for (; *string; string++) {
+        unsigned char byte = (unsigned char)*string;
+
+        if (!needs_escape(byte))
+            putc_unlocked(byte, stream);
+        else if (byte == '"' || byte == '\\')
+            fprintf(stream, "\\%c", byte);
+        else
+            fprintf(stream, "\\u%04x", byte);
+    }
+    putc_unlocked('"', stream);
+}
+
+static void break_line(struct json_writer *json, int depth)
+{
+    fprintf(json->stream, "\n%*s", depth * 2, "");
+}
+
+static void start_member(struct json_writer *json, const char *key)
+{
+    if (json->has_member)
+        putc_unlocked(',', json->stream);
+    if (json->depth && json->depth <= BROKEN_DEPTH)
+        break_line(json, json->depth);
+    else if (json->has_member)
+        putc_unlocked(' ', json->stream);
+    if (key) {
+        quote(json->stream, key);
+        fputs_unlocked(": ", json->stream);
+    }
+    json->has_member = true;
+}
+
+static void start_container(struct json_writer *json, const char *key, char bracket)
+{
+    start_member(json, key);
+    putc_unlocked(bracket, json->stream);
+    json->depth++;
+    json->has_member = false;
+}
+
+static void end_container(struct json_writer *json, char bracket)
+{
+    if (json->has_member && json->depth <= BROKEN_DEPTH)
+        break_line(json, json->depth - 1);
+    putc_unlocked(bracket, json->stream);
+    json->has_member = true;
+    if (--json->depth == 0)
+        putc_unlocked('\n', json->stream);
+}
+
+void write_object(struct json_writer *json, const char *key)
+{
+    start_container(json, key, '{');
+}
+
+void end_object(struct json_writer *json)
+{
+    end_container(json, '}');
+}
+
+void write_array(struct json_writer *json, const char *key)
+{
+    start_container(json, key, '[');
+}
+
+void end_array(struct json_writer *json)
+{
+    end_container(json, ']');
+}
+
+void write_null(struct json_writer *json, const char *key)
+{
+    start_member(json, key);
+    fputs_unlocked("null", json->stream);
+}
+
+void write_string(struct json_writer *json, const char *key, const char *string)
+{
+    if (!string) {
+        write_null(json, key);
+        return;
+    }
+    start_member(json, key);
+    quote(json->stream, string);
+}
+
+void write_count(struct json_writer *json, const char *key, uint64_t count)
+{
+    start_member(json, key);
+    fprintf(json->stream, "%" PRIu64, count);
+}
+
+void write_seconds(struct json_writer *json, const char *key, int64_t duration)
+{
+    int64_t fraction = duration % SECOND;
+    int digits = 9;
+
+    for (; digits > 1 && fraction % 10 == 0; digits--)
+        fraction /= 10;
+    start_member(json, key);
+    fprintf(json->stream, "%" PRId64 ".%0*" PRId64, duration / SECOND, digits, fraction);
+}

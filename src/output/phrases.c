@@ -1,0 +1,71 @@
+#include "output/phrases.h"
+
+#include <inttypes.h>
+
+#include "util/clock.h"
+
+const char *plural(uint64_t count, const char *one, const char *many)
+{
+    return count == 1 ? one : many;
+}
+
+void phrase_count(struct buffer *line, uint64_t count, const char *one, const char *many)
+{
+    buffer_printf(line, "%" PRIu64 " %s", count, plural(count, one, many));
+}
+
+void phrase_duration(struct buffer *line, int64_t duration)
+{
+    bool in_seconds = duration >= SECOND - MILLISECOND / 2;
+    double amount = (double)duration / (double)(in_seconds ? SECOND : MILLISECOND);
+    int decimals = amount < 0.0095 ? 3 : amount < 0.095 ? 2 : amount < 9.95 ? 1 : 0;
+
+    buffer_printf(line, "%.*f %s", decimals, amount, in_seconds ? "s" : "ms");
+}
+
+void phrase_attribution(struct buffer *line, const struct map_edge *edge)
+{
+    const char *separator = "";
+
+    for (int i = 0; i < ATTRIBUTION_COUNT; i++) {
+        if (!edge->attributions[i])
+            continue;
+        buffer_printf(line, "%s%s", separator, attribution_names[i]);
+        if (edge->attributions[i] != edge->tally.count)
+            buffer_printf(line, " %" PRIu64, edge->attributions[i]);
+        separator = ", ";
+    }
+}
+
+void phrase_shortfall(struct buffer *line, const struct shortfall *shortfall)
+{
+    buffer_append_string(line, shortfall->reason);
+    if (shortfall->count)
+        buffer_printf(line, " (%" PRIu64 ")", shortfall->count);
+    if (shortfall->detail && *shortfall->detail)
+        buffer_printf(line, ": %s", shortfall->detail);
+}
+
+const char *service_or_any(const char *service)
+{
+    return service ? service : "(any service)";
+}
+
+const char *capture_state_phrase(enum capture_state state)
+{
+    return state == CAPTURE_RUNNING ? "is still being written"
+                                    : "did not end cleanly, so its last 2 s may be missing";
+}
+
+const char *reason_for_no_edges(const struct map *map)
+{
+    if (map->has_calls)
+        return "No calls match the filters.";
+    if (map->has_requests)
+        return "No calls were recorded.";
+    if (!span_is_known(map->window))
+        return "No calls were recorded: the window holds no part of a capture.";
+    if (!map->coverage.services.length)
+        return "No calls were recorded, and no process was seen. Check the capture's scope.";
+    return "No calls were recorded. Check that the services were in scope, and had traffic.";
+}

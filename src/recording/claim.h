@@ -1,0 +1,18 @@
+/* Takes a path for a new recording. The program may be root, in a directory that others write. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "util/error.h"
+
+struct claim {
+    char *path;     /* absolute, and through no symbolic link */
+    int descriptor; /* of the new file; it holds the writer's lock */
+};
+
+/* Creates an empty file. Even with `overwrite`, only a regular file is replaced. */
+int claim_create(struct claim *claim, const char *path, bool overwrite, struct error *error);
+/* Whether the path still leads to the file that was created. */
+bool claim_holds(const struct claim *claim);
+/* Closing the descriptor drops SQLite's locks too, so the database must be closed before. */
+void claim_release(struct claim *claim, bool remove_file);

@@ -1,0 +1,118 @@
+#include "recording/cursor.h"
+
+void snapshot_select(struct snapshot *snapshot, const char *columns, const char *table,
+                     const char *condition)
+{
+    AUTO_FREE char *text =
+        string_format("SELECT %s FROM %s WHERE %s", columns, table, condition ? condition : "1");
+
+    sqlite3_finalize(snapshot->query);
+    snapshot->query = NULL;
+    snapshot->table = table;
+    if (!snapshot->has_failed &&
+        sqlite3_prepare_v2(snapshot->database, text, -1, &snapshot->query, NULL))
+        snapshot_explain(snapshot);
+}
+
+bool snapshot_next(struct snapshot *snapshot)
+{
+    if (snapshot->has_failed)
+        return false;
+
+    int status = sqlite3_step(snapshot->query);
+    if (status != SQLITE_ROW && status != SQLITE_DONE)
+        snapshot_explain(snapshot);
+    snapshot->column = 0;
+    return status == SQLITE_ROW;
+}
+
+void snapshot_reject(struct snapshot *snapshot, const char *fault)
+{
+    if (!snapshot->has_failed)
+        fail(snapshot->error, "%s is damaged: its table '%s' %s", snapshot->name, snapshot->table,
+             fault);
+    snapshot->has_failed = true;
+}
+
+static void reject_column(struct snapshot *snapshot, int column)
+{
+    AUTO_FREE char *fault =
+        string_format("has an invalid '%s'", sqlite3_column_name(snapshot->query, column));
+
+    snapshot_reject(snapshot, fault);
+}
+
+static int take_column(struct snapshot *snapshot, int type)
+{
+    int column = snapshot->column++;
+
+    if (sqlite3_column_type(snapshot->query, column) != type)
+        reject_column(snapshot, column);
+    return column;
+}
+
+int64_t take_integer(struct snapshot *snapshot)
+{
+    return sqlite3_column_int64(snapshot->query, take_column(snapshot, SQLITE_INTEGER));
+}
+
+int64_t take_number(struct snapshot *snapshot, int64_t limit)
+{
+    int64_t number = take_integer(snapshot);
+
+    if (number >= 0 && number <= limit)
+        return number;
+    reject_column(snapshot, snapshot->column - 1);
+    return 0;
+}
+
+bool take_null(struct snapshot *snapshot)
+{
+    bool is_null = sqlite3_column_type(snapshot->query, snapshot->column) == SQLITE_NULL;
+
+    snapshot->column += is_null;
+    return is_null;
+}
+
+struct text take_bytes(struct snapshot *snapshot)
+{
+    int column = take_column(snapshot, SQLITE_BLOB);
+    const char *bytes = sqlite3_column_blob(snapshot->query, column);
+
+    return (struct text){bytes, bytes ? (size_t)sqlite3_column_bytes(snapshot->query, column) : 0};
+}
+
+const char *take_name(struct snapshot *snapshot)
+{
+    int column = take_column(snapshot, SQLITE_TEXT);
+    const char *name = (const char *)sqlite3_column_text(snapshot->query, column);
+    size_t length = (size_t)sqlite3_column_bytes(snapshot->query, column);
+    size_t plain = 0;
+
+    if (!name)
+        return "";
+    while (name[plain] >= ' ' && name[plain] <= '~')
+        plain++;
+    if (plain == length)
+        return name;
+
+    struct buffer *printable = &snapshot->names[column];
+    buffer_truncate(printable, 0);
+    buffer_append_printable(printable, (struct text){name, length});
+    return buffer_string(printable);
+}
+
+const char *take_optional_name(struct snapshot *snapshot)
+{
+    return take_null(snapshot) ? NULL : take_name(snapshot);
+}
+
+int take_choice(struct snapshot *snapshot, const char *const *names, int count)
+{
+    int choice = name_index(names, count, text_of(take_name(snapshot)));
+
+    if (choice >= 0)
+        return choice;
+    reject_column(snapshot, snapshot->column - 1);
+    return 0;
+}

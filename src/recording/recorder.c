@@ -1,0 +1,187 @@
+#include "recording/recorder.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "recording/writer.h"
+
+enum {
+    QUEUE_LIMIT = 60,    /* buckets that may wait for a stalled disk */
+    FINAL_ATTEMPTS = 20, /* at a locked file, once the capture has ended */
+};
+
+struct batch {
+    int64_t bucket;
+    struct topology *topology;
+};
+
+struct recorder {
+    struct writer *writer; /* the thread's alone */
+    pthread_t thread;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t changed;
+    struct batch queue[QUEUE_LIMIT];
+    size_t first, count;
+    bool is_closing;
+    bool has_failed;
+    struct error failure;
+};
+
+/* Waits for a batch. Its topology is NULL once no more will come. */
+static struct batch take_batch(struct recorder *recorder)
+{
+    struct batch batch = {0};
+
+    pthread_mutex_lock(&recorder->lock);
+    while (!recorder->count && !recorder->is_closing)
+        pthread_cond_wait(&recorder->changed, &recorder->lock);
+    if (recorder->count) {
+        batch = recorder->queue[recorder->first];
+        recorder->first = (recorder->first + 1) % QUEUE_LIMIT;
+        recorder->count--;
+    }
+    pthread_mutex_unlock(&recorder->lock);
+    return batch;
+}
+
+static bool read_flag(struct recorder *recorder, const bool *flag)
+{
+    pthread_mutex_lock(&recorder->lock);
+    bool value = *flag;
+    pthread_mutex_unlock(&recorder->lock);
+    return value;
+}
+
+/* A lock that another program holds only delays the batch, and the queue takes up the slack. */
+static bool write_batch(struct recorder *recorder, struct batch batch, struct error *error)
+{
+    for (int attempts = 0; attempts < FINAL_ATTEMPTS;) {
+        enum write_result result =
+            writer_add(recorder->writer, batch.bucket, batch.topology, error);
+
+        if (result != WRITE_LOCKED)
+            return result == WRITE_DONE;
+        attempts += read_flag(recorder, &recorder->is_closing);
+    }
+    return false;
+}
+
+static bool write_until_closed(struct recorder *recorder, struct error *error)
+{
+    for (struct batch batch = take_batch(recorder); batch.topology; batch = take_batch(recorder)) {
+        bool is_written = write_batch(recorder, batch, error);
+
+        topology_free(batch.topology);
+        if (!is_written)
+            return false;
+    }
+    return read_flag(recorder, &recorder->has_failed) ||
+           writer_mark_complete(recorder->writer, error) == WRITE_DONE;
+}
+
+static void *run_thread(void *argument)
+{
+    struct recorder *recorder = argument;
+    struct error error;
+
+    if (!write_until_closed(recorder, &error)) {
+        pthread_mutex_lock(&recorder->lock);
+        recorder->has_failed = true;
+        recorder->failure = error;
+        pthread_mutex_unlock(&recorder->lock);
+    }
+    writer_close(recorder->writer);
+    return NULL;
+}
+
+/* Signals are the capture's to handle. With SIGXFSZ blocked, a size limit is a failed write. */
+static int start_thread(struct recorder *recorder)
+{
+    sigset_t all, previous;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int failure = pthread_create(&recorder->thread, NULL, run_thread, recorder);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return failure;
+}
+
+struct recorder *recorder_create(const char *path, bool overwrite, struct error *error)
+{
+    struct writer *writer = writer_create(path, overwrite, RECORDING_BUCKET, error);
+
+    if (!writer)
+        return NULL;
+
+    struct recorder *recorder = allocate(sizeof(*recorder));
+    recorder->writer = writer;
+    pthread_mutex_init(&recorder->lock, NULL);
+    pthread_cond_init(&recorder->changed, NULL);
+    errno = start_thread(recorder);
+    if (errno) {
+        fail(error, "cannot start the thread that writes %s: %m", path);
+        writer_close(writer);
+        free(recorder);
+        return NULL;
+    }
+    return recorder;
+}
+
+/* Returns whether the queue now owns the batch's topology. */
+static bool enqueue(struct recorder *recorder, struct batch batch)
+{
+    size_t end = recorder->first + recorder->count;
+    struct batch *last = recorder->count ? &recorder->queue[(end - 1) % QUEUE_LIMIT] : NULL;
+
+    if (last && last->bucket == batch.bucket) {
+        topology_merge(last->topology, batch.topology, NULL);
+        return false;
+    }
+    if (recorder->count == QUEUE_LIMIT) {
+        recorder->has_failed = true;
+        fail(&recorder->failure,
+             "the recording is %d minutes behind: its disk has stalled, or a program has locked it",
+             (int)(QUEUE_LIMIT * RECORDING_BUCKET / (60 * SECOND)));
+        return false;
+    }
+    recorder->queue[end % QUEUE_LIMIT] = batch;
+    recorder->count++;
+    pthread_cond_signal(&recorder->changed);
+    return true;
+}
+
+int recorder_add(struct recorder *recorder, int64_t time, struct topology *topology,
+                 struct error *error)
+{
+    struct batch batch = {time - time % RECORDING_BUCKET, topology};
+
+    if (!span_is_known(topology->window))
+        topology_note_window(topology, time, time);
+    pthread_mutex_lock(&recorder->lock);
+    bool is_queued = !recorder->has_failed && enqueue(recorder, batch);
+    int status = recorder->has_failed ? fail(error, "%s", recorder->failure.message) : 0;
+    pthread_mutex_unlock(&recorder->lock);
+    if (!is_queued)
+        topology_free(topology);
+    return status;
+}
+
+int recorder_close(struct recorder *recorder, struct error *error)
+{
+    pthread_mutex_lock(&recorder->lock);
+    recorder->is_closing = true;
+    pthread_cond_signal(&recorder->changed);
+    pthread_mutex_unlock(&recorder->lock);
+    pthread_join(recorder->thread, NULL);
+
+    int status = recorder->has_failed ? fail(error, "%s", recorder->failure.message) : 0;
+    while (recorder->count)
+        topology_free(take_batch(recorder).topology);
+    pthread_cond_destroy(&recorder->changed);
+    pthread_mutex_destroy(&recorder->lock);
+    free(recorder);
+    return status;
+}

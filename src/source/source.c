@@ -1,0 +1,161 @@
+#include "source/source.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "recording/reader.h"
+#include "source/alias.h"
+#include "source/format.h"
+#include "topology/order.h"
+#include "topology/times.h"
+
+static const struct source_format *const formats[] = {
+    &recording_source,
+};
+
+struct source {
+    struct input input;
+    const struct source_format *format;
+    struct buffer id;
+    struct span extent;
+    struct span window;
+};
+
+static void close_sources(struct buffer *sources)
+{
+    BUFFER_EACH(struct source, source, sources) {
+        input_close(&source->input);
+        buffer_free(&source->id);
+    }
+    buffer_free(sources);
+}
+
+static int choose_window(struct source *source, struct error *error)
+{
+    const struct input *input = &source->input;
+    struct span *window = &source->window;
+
+    *window = (struct span){0, INT64_MAX};
+    if ((input->since && time_parse(input->since, source->extent, &window->start, error)) ||
+        (input->until && time_parse(input->until, source->extent, &window->end, error)))
+        return fail(error, "%s: %s", input->name, error->message);
+    if (input->since && input->until && window->start >= window->end)
+        return fail(error, "%s: since=%s is not before until=%s", input->name, input->since,
+                    input->until);
+    if (window->start > source->extent.end || window->end <= source->extent.start)
+        tell("%s covers %s, which is outside the window that was asked for", input->name,
+             span_in_local_time(source->extent).string);
+    return 0;
+}
+
+static int open_source(struct source *source, const char *specification, struct error *error)
+{
+    struct input *input = &source->input;
+
+    if (input_open(input, specification, error))
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(formats) && !source->format; i++) {
+        if (formats[i]->recognize(buffer_text(&input->content)))
+            source->format = formats[i];
+    }
+    if (!source->format)
+        return fail(error, "%s is not a callmap recording; 'callmap record' makes one",
+                    input->name);
+    if (source->format->survey(input, &source->id, &source->extent, error))
+        return -1;
+    return choose_window(source, error);
+}
+
+/* Copies of one source stand together, led by the one that reaches furthest. */
+static int compare_sources(const void *left_item, const void *right_item)
+{
+    const struct source *left = left_item, *right = right_item;
+
+    return strcmp(buffer_string(&left->id), buffer_string(&right->id))
+               ?: COMPARE_NUMBERS(right->extent.end, left->extent.end)
+               ?: strcmp(left->input.name, right->input.name);
+}
+
+static bool is_copy(const struct source *source, const struct source *other)
+{
+    return source->id.length && text_is(buffer_text(&source->id), buffer_string(&other->id));
+}
+
+/* Of several copies only the fullest is read, with the windows of all, so nothing counts twice. */
+static int read_sources(struct buffer *list, struct topology *topology, struct error *error)
+{
+    struct source *sources = BUFFER_ITEMS(list, struct source);
+    size_t count = BUFFER_COUNT(list, struct source);
+
+    sort_items(list, sizeof(struct source), compare_sources);
+    for (size_t next = 0; next < count;) {
+        CLEANUP(buffer_free) struct buffer windows = {0};
+        struct source *fullest = &sources[next];
+
+        do
+            *BUFFER_PUSH(&windows, struct span) = sources[next++].window;
+        while (next < count && is_copy(fullest, &sources[next]));
+        if (fullest->format->read(&fullest->input, &windows, topology, error))
+            return -1;
+    }
+    return 0;
+}
+
+struct topology *sources_load(const struct buffer *specifications, const struct buffer *aliases,
+                              struct error *error)
+{
+    CLEANUP(close_sources) struct buffer sources = {0};
+    CLEANUP(table_free) struct table new_names = {0};
+
+    if (aliases_parse(aliases, &new_names, error))
+        return NULL;
+    BUFFER_EACH(const char *const, specification, specifications) {
+        if (open_source(BUFFER_PUSH(&sources, struct source), *specification, error))
+            return NULL;
+    }
+
+    struct topology *topology = topology_new();
+    if (read_sources(&sources, topology, error)) {
+        topology_free(topology);
+        return NULL;
+    }
+    return aliases_apply(&new_names, topology);
+}
+
+static bool is_database(const char *path)
+{
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    char head[32];
+    ssize_t length = file < 0 ? -1 : read(file, head, sizeof(head));
+
+    return length > 0 && recording_recognize((struct text){head, (size_t)length});
+}
+
+/* A recording that is being written, or was cut off, has two more files beside it. */
+static bool is_part_of_database(const char *path)
+{
+    struct text name = text_of(path);
+
+    if (!text_ends_with(name, "-wal") && !text_ends_with(name, "-shm"))
+        return is_database(path);
+
+    AUTO_FREE char *database = string_format("%.*s", (int)(name.length - strlen("-wal")), path);
+    return is_database(database);
+}
+
+int sources_protect(const struct buffer *specifications, const char *path, struct error *error)
+{
+    struct stat output, input;
+
+    if (stat(path, &output) || !S_ISREG(output.st_mode))
+        return 0;
+    BUFFER_EACH(const char *const, specification, specifications) {
+        if (input_status(*specification, &input) && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return fail(error, "%s is one of the sources; write the output to another file", path);
+    }
+    if (is_part_of_database(path))
+        return fail(error, "%s holds a database; write the output to another file", path);
+    return 0;
+}

@@ -1,0 +1,157 @@
+#include "topology/histogram.h"
+
+#include <string.h>
+
+#include "topology/count.h"
+
+enum {
+    PRECISION_BITS = 5,
+    BINS_PER_OCTAVE = 1 << PRECISION_BITS,
+    BIN_COUNT = (64 - PRECISION_BITS) * BINS_PER_OCTAVE,
+};
+
+struct bin {
+    uint64_t index;
+    uint64_t count;
+};
+
+static uint64_t index_of(uint64_t value)
+{
+    if (value < BINS_PER_OCTAVE)
+        return value;
+
+    uint64_t shift = (uint64_t)(63 - __builtin_clzll(value) - PRECISION_BITS);
+    return shift * BINS_PER_OCTAVE + (value >> shift);
+}
+
+static int64_t middle_of(uint64_t index)
+{
+    if (index < BINS_PER_OCTAVE)
+        return (int64_t)index;
+
+    uint64_t shift = index / BINS_PER_OCTAVE - 1;
+    uint64_t lowest = (BINS_PER_OCTAVE + index % BINS_PER_OCTAVE) << shift;
+    return (int64_t)(lowest + (UINT64_C(1) << shift) / 2);
+}
+
+static void add_to_bin(struct histogram *histogram, uint64_t index, uint64_t count)
+{
+    struct bin *bins = BUFFER_ITEMS(&histogram->bins, struct bin);
+    size_t length = BUFFER_COUNT(&histogram->bins, struct bin);
+    size_t low = 0;
+
+    for (size_t high = length; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (bins[middle].index < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == length || bins[low].index != index) {
+        buffer_extend(&histogram->bins, sizeof(struct bin));
+        bins = BUFFER_ITEMS(&histogram->bins, struct bin);
+        memmove(&bins[low + 1], &bins[low], (length - low) * sizeof(struct bin));
+        bins[low] = (struct bin){.index = index};
+    }
+    count_add(&bins[low].count, count);
+    count_add(&histogram->count, count);
+}
+
+/* Comes before the values are counted, since an empty histogram has no range to keep. */
+static void widen_range(struct histogram *histogram, int64_t minimum, int64_t maximum)
+{
+    if (!histogram->count || minimum < histogram->minimum)
+        histogram->minimum = minimum;
+    if (!histogram->count || maximum > histogram->maximum)
+        histogram->maximum = maximum;
+}
+
+void histogram_free(struct histogram *histogram)
+{
+    buffer_free(&histogram->bins);
+    *histogram = (struct histogram){0};
+}
+
+void histogram_add(struct histogram *histogram, int64_t value)
+{
+    widen_range(histogram, value, value);
+    count_add(&histogram->sum, (uint64_t)value);
+    add_to_bin(histogram, index_of((uint64_t)value), 1);
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+    if (!from->count)
+        return;
+    widen_range(into, from->minimum, from->maximum);
+    count_add(&into->sum, from->sum);
+    BUFFER_EACH(const struct bin, bin, &from->bins)
+        add_to_bin(into, bin->index, bin->count);
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, unsigned percent)
+{
+    uint64_t rank =
+        histogram->count / 100 * percent + (histogram->count % 100 * percent + 99) / 100;
+    uint64_t seen = 0;
+
+    BUFFER_EACH(const struct bin, bin, &histogram->bins) {
+        count_add(&seen, bin->count);
+        if (seen < rank)
+            continue;
+
+        int64_t value = middle_of(bin->index);
+        if (value < histogram->minimum)
+            return histogram->minimum;
+        return value < histogram->maximum ? value : histogram->maximum;
+    }
+    return histogram->maximum;
+}
+
+static void encode_number(struct buffer *bytes, uint64_t number)
+{
+    do {
+        *BUFFER_PUSH(bytes, uint8_t) = (uint8_t)((number & 0x7f) | (number > 0x7f ? 0x80 : 0));
+        number >>= 7;
+    } while (number);
+}
+
+/* Takes nine bytes at most, which hold any count. */
+static bool decode_number(struct text *bytes, uint64_t *number)
+{
+    *number = 0;
+    for (unsigned shift = 0; shift < 63 && bytes->length; shift += 7) {
+        uint8_t byte = (uint8_t)bytes->data[0];
+
+        *bytes = text_skip(*bytes, 1);
+        *number |= (uint64_t)(byte & 0x7f) << shift;
+        if (!(byte & 0x80))
+            return true;
+    }
+    return false;
+}
+
+void histogram_encode(const struct histogram *histogram, struct buffer *bytes)
+{
+    uint64_t previous = 0;
+
+    BUFFER_EACH(const struct bin, bin, &histogram->bins) {
+        encode_number(bytes, bin->index - previous);
+        encode_number(bytes, bin->count);
+        previous = bin->index;
+    }
+}
+
+bool histogram_decode(struct histogram *histogram, struct text bytes)
+{
+    for (uint64_t index = 0, step, count; bytes.length;) {
+        if (!decode_number(&bytes, &step) || !decode_number(&bytes, &count))
+            return false;
+        index += step;
+        if (index >= BIN_COUNT || !count)
+            return false;
+        add_to_bin(histogram, index, count);
+    }
+    return true;
+}

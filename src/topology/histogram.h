@@ -1,0 +1,31 @@
+/*
+ * Latencies in nanoseconds. Each power of two is split into 32 bins, so a quantile is within 1.6%
+ * of the true one, and merging loses nothing. Only bins that are in use take memory. All zeroes is
+ * an empty histogram.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/buffer.h"
+
+struct histogram {
+    struct buffer bins; /* in rising order */
+    uint64_t count;
+    uint64_t sum;
+    int64_t minimum, maximum;
+};
+
+void histogram_free(struct histogram *histogram);
+/* `value` is not negative. */
+void histogram_add(struct histogram *histogram, int64_t value);
+void histogram_merge(struct histogram *into, const struct histogram *from);
+
+/* The value that `percent` of the values do not exceed. The histogram must not be empty. */
+int64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
+
+/* Appends the bins as pairs of LEB128 numbers: the step from the previous bin, and the count. */
+void histogram_encode(const struct histogram *histogram, struct buffer *bytes);
+/* Adds encoded bins and their count, but no sum, minimum or maximum. False if they are invalid. */
+bool histogram_decode(struct histogram *histogram, struct text bytes);

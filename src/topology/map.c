@@ -1,0 +1,171 @@
+#include "topology/map.h"
+
+#include "topology/count.h"
+#include "topology/order.h"
+
+/* What is sorted in place of an edge's row, which is large. */
+struct edge_reference {
+    const struct edge_row *row;
+};
+
+static int compare_four_names(const struct edge_key *left, const struct edge_key *right)
+{
+    return compare_names(left->caller, right->caller)
+               ?: compare_names(left->caller_endpoint, right->caller_endpoint)
+               ?: compare_names(left->callee, right->callee)
+               ?: compare_names(left->callee_endpoint, right->callee_endpoint);
+}
+
+static int compare_edges(const void *left_item, const void *right_item)
+{
+    const struct edge_key *left = &((const struct edge_reference *)left_item)->row->key;
+    const struct edge_key *right = &((const struct edge_reference *)right_item)->row->key;
+
+    return compare_four_names(left, right) ?: compare_names(left->protocol, right->protocol);
+}
+
+static int compare_endpoints(const void *left_item, const void *right_item)
+{
+    const struct endpoint_row *left = ((const struct map_endpoint *)left_item)->row;
+    const struct endpoint_row *right = ((const struct map_endpoint *)right_item)->row;
+
+    return compare_names(left->service, right->service)
+               ?: compare_names(left->endpoint, right->endpoint);
+}
+
+static int compare_listeners(const void *left_item, const void *right_item)
+{
+    const struct listener_key *left = &((const struct listener_row *)left_item)->key;
+    const struct listener_key *right = &((const struct listener_row *)right_item)->key;
+
+    return compare_names(left->service, right->service)
+               ?: compare_names(left->address, right->address)
+               ?: compare_names(left->host, right->host)
+               ?: COMPARE_NUMBERS(left->network_namespace, right->network_namespace);
+}
+
+static int compare_hosts(const void *left_item, const void *right_item)
+{
+    const struct host_row *left = left_item, *right = right_item;
+
+    return compare_names(left->name, right->name)
+               ?: COMPARE_NUMBERS(left->window.start, right->window.start)
+               ?: compare_names(left->recording, right->recording);
+}
+
+/* Sums rows that have the same four names into one edge, and keeps it if it passes. */
+static void add_edge(struct map *map, const struct edge_reference *rows, size_t count,
+                     const struct filter *filter)
+{
+    const struct edge_key *names = &rows[0].row->key;
+    struct map_edge edge = {names->caller, names->caller_endpoint, names->callee,
+                            names->callee_endpoint,
+                            .first_protocol = BUFFER_COUNT(&map->protocols, const char *)};
+    const char *protocol = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct edge_row *row = rows[i].row;
+
+        tally_merge(&edge.tally, &row->tally);
+        count_add(&edge.attributions[row->key.attribution], row->tally.count);
+        count_add(&edge.sides[row->key.side], row->tally.count);
+        if (row->key.protocol && compare_names(row->key.protocol, protocol) != 0) {
+            protocol = row->key.protocol;
+            *BUFFER_PUSH(&map->protocols, const char *) = protocol;
+            edge.protocol_count++;
+        }
+    }
+    if (filter_passes_figures(filter, &edge.tally))
+        *BUFFER_PUSH(&map->edges, struct map_edge) = edge;
+    else
+        tally_free(&edge.tally);
+}
+
+static void add_edges(struct map *map, const struct topology *topology, const struct filter *filter)
+{
+    CLEANUP(buffer_free) struct buffer passed = {0};
+
+    TABLE_EACH(const struct edge_row, row, &topology->edges) {
+        if (filter_passes_edge(filter, &row->key))
+            BUFFER_PUSH(&passed, struct edge_reference)->row = row;
+    }
+    sort_items(&passed, sizeof(struct edge_reference), compare_edges);
+
+    const struct edge_reference *rows = BUFFER_ITEMS(&passed, struct edge_reference);
+    size_t count = BUFFER_COUNT(&passed, struct edge_reference);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (++end < count && compare_four_names(&rows[start].row->key, &rows[end].row->key) == 0)
+            continue;
+        add_edge(map, &rows[start], end - start, filter);
+    }
+}
+
+static void mark_endpoint(struct buffer *endpoints, const char *service, const char *endpoint)
+{
+    struct endpoint_row row = {service, endpoint};
+    struct map_endpoint wanted = {&row};
+    struct map_endpoint *found =
+        bsearch(&wanted, endpoints->data, BUFFER_COUNT(endpoints, struct map_endpoint),
+                sizeof(wanted), compare_endpoints);
+
+    if (found)
+        found->is_on_edge = true;
+}
+
+/* Keeps the endpoints of the edges that were kept, and those that pass on their own. */
+static void add_endpoints(struct map *map, const struct topology *topology,
+                          const struct filter *filter)
+{
+    CLEANUP(buffer_free) struct buffer all = {0};
+
+    TABLE_EACH(const struct endpoint_row, row, &topology->endpoints)
+        BUFFER_PUSH(&all, struct map_endpoint)->row = row;
+    if (!all.data)
+        return;
+    sort_items(&all, sizeof(struct map_endpoint), compare_endpoints);
+    BUFFER_EACH(const struct map_edge, edge, &map->edges) {
+        mark_endpoint(&all, edge->caller, edge->caller_endpoint);
+        mark_endpoint(&all, edge->callee, edge->callee_endpoint);
+    }
+    BUFFER_EACH(const struct map_endpoint, endpoint, &all) {
+        if (endpoint->is_on_edge || filter_passes_endpoint(filter, endpoint->row))
+            *BUFFER_PUSH(&map->endpoints, struct map_endpoint) = *endpoint;
+    }
+}
+
+struct map map_of(const struct topology *topology, const struct filter *filter)
+{
+    struct map map = {
+        .coverage = coverage_of(topology),
+        .window = topology->window,
+        .has_calls = topology->edges.count,
+        .has_requests = topology->endpoints.count,
+    };
+
+    add_edges(&map, topology, filter);
+    add_endpoints(&map, topology, filter);
+    TABLE_EACH(const struct listener_row, row, &topology->listeners)
+        *BUFFER_PUSH(&map.listeners, struct listener_row) = *row;
+    sort_items(&map.listeners, sizeof(struct listener_row), compare_listeners);
+    TABLE_EACH(const struct host_row, row, &topology->hosts)
+        *BUFFER_PUSH(&map.hosts, struct host_row) = *row;
+    sort_items(&map.hosts, sizeof(struct host_row), compare_hosts);
+    return map;
+}
+
+void map_free(struct map *map)
+{
+    BUFFER_EACH(struct map_edge, edge, &map->edges)
+        tally_free(&edge->tally);
+    buffer_free(&map->edges);
+    buffer_free(&map->protocols);
+    buffer_free(&map->endpoints);
+    buffer_free(&map->listeners);
+    buffer_free(&map->hosts);
+    coverage_free(&map->coverage);
+}
+
+bool map_edge_is_certain(const struct map_edge *edge)
+{
+    return !edge->attributions[ATTRIBUTION_INFERRED] && !edge->attributions[ATTRIBUTION_UNKNOWN];
+}

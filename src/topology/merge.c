@@ -1,0 +1,61 @@
+#include "topology/rows.h"
+
+static const char *renamed(const struct table *aliases, const char *service)
+{
+    const char *const *alias =
+        aliases && service ? (const char *const *)table_find(aliases, text_of(service)) : NULL;
+
+    return alias ? *alias : service;
+}
+
+static void merge_traffic(struct topology *into, const struct topology *from,
+                          const struct table *aliases)
+{
+    TABLE_EACH(const struct edge_row, row, &from->edges) {
+        struct edge_key key = row->key;
+
+        key.caller = renamed(aliases, key.caller);
+        key.callee = renamed(aliases, key.callee);
+        tally_merge(&topology_edge(into, &key)->tally, &row->tally);
+    }
+    TABLE_EACH(const struct endpoint_row, row, &from->endpoints) {
+        const char *service = renamed(aliases, row->service);
+
+        tally_merge(&topology_endpoint(into, service, row->endpoint)->tally, &row->tally);
+    }
+}
+
+static void merge_coverage(struct topology *into, const struct topology *from,
+                           const struct table *aliases)
+{
+    TABLE_EACH(const struct process_row, row, &from->processes) {
+        struct process_key key = row->key;
+        struct process_details details = {row->executable, row->cgroup, row->runtime,
+                                          row->seen.start, row->seen.end};
+
+        key.service = renamed(aliases, key.service);
+        topology_note_process(into, &key, &details);
+    }
+    TABLE_EACH(const struct listener_row, row, &from->listeners) {
+        struct listener_key key = row->key;
+
+        key.service = renamed(aliases, key.service);
+        topology_note_listener(into, &key, row->seen.start);
+        topology_note_listener(into, &key, row->seen.end);
+    }
+    TABLE_EACH(const struct shortfall_row, row, &from->shortfalls) {
+        struct shortfall_key key = row->key;
+
+        key.process.service = renamed(aliases, key.process.service);
+        topology_note_shortfall(into, &key, row->count, row->seen.start, row->seen.end);
+    }
+    TABLE_EACH(const struct host_row, row, &from->hosts)
+        topology_note_host(into, row);
+    span_widen(&into->window, from->window);
+}
+
+void topology_merge(struct topology *into, const struct topology *from, const struct table *aliases)
+{
+    merge_traffic(into, from, aliases);
+    merge_coverage(into, from, aliases);
+}

@@ -1,0 +1,107 @@
+/* A topology as sources and queries see it: tables of rows, in the order that they were added. */
+#pragma once
+
+#include "topology/histogram.h"
+#include "topology/topology.h"
+#include "util/table.h"
+
+/* A stretch of time. All zeroes says that the time is not known. */
+struct span {
+    int64_t start, end;
+};
+
+/* The figures of some calls or requests. All zeroes is an empty one. */
+struct tally {
+    uint64_t count;
+    uint64_t outcomes[OUTCOME_COUNT];
+    struct span seen;
+    struct histogram latency;
+};
+
+struct edge_row {
+    struct edge_key key;
+    struct tally tally;
+};
+
+struct endpoint_row {
+    const char *service;
+    const char *endpoint;
+    struct tally tally;
+};
+
+struct process_row {
+    struct process_key key;
+    const char *executable, *cgroup, *runtime; /* each may be NULL */
+    struct span seen;
+};
+
+struct listener_row {
+    struct listener_key key;
+    struct span seen;
+};
+
+struct shortfall_row {
+    struct shortfall_key key;
+    uint64_t count;
+    struct span seen;
+};
+
+enum capture_state {
+    CAPTURE_COMPLETE,
+    CAPTURE_RUNNING,
+    CAPTURE_INTERRUPTED, /* killed, out of space, or copied while it ran */
+    CAPTURE_STATE_COUNT,
+};
+
+/* One capture on one host. */
+struct host_row {
+    const char *recording; /* its id, which is the row's key */
+    const char *name;
+    const char *machine_id, *boot_id; /* each may be NULL */
+    const char *kernel;
+    enum capture_state state;
+    struct span window;
+};
+
+struct topology {
+    struct table edges, endpoints, processes, listeners, shortfalls, hosts;
+    struct span window;
+    struct table strings;  /* the names that are in no key */
+    struct buffer scratch; /* the key being looked up */
+};
+
+/* How files and users spell each value. */
+extern const char *const attribution_names[ATTRIBUTION_COUNT];
+extern const char *const side_names[SIDE_COUNT];
+extern const char *const outcome_names[OUTCOME_COUNT];
+extern const char *const shortfall_kind_names[SHORTFALL_KIND_COUNT];
+extern const char *const capture_state_names[CAPTURE_STATE_COUNT];
+/* The index of the name in one of those arrays, or -1. */
+int name_index(const char *const *names, int count, struct text name);
+
+#define OUTCOME_FIRST_ERROR OUTCOME_5XX
+
+bool span_is_known(struct span span);
+void span_widen(struct span *span, struct span other);
+
+void tally_free(struct tally *tally);
+void tally_add(struct tally *tally, const struct sample *sample);
+void tally_merge(struct tally *into, const struct tally *from);
+uint64_t tally_errors(const struct tally *tally);
+
+/* These find a row, or add an empty one. */
+struct edge_row *topology_edge(struct topology *topology, const struct edge_key *key);
+struct endpoint_row *topology_endpoint(struct topology *topology, const char *service,
+                                       const char *endpoint);
+
+void topology_note_host(struct topology *topology, const struct host_row *host);
+/* NULL if there is no such process. */
+const struct process_row *topology_find_process(const struct topology *topology,
+                                                const struct process_key *key);
+
+/* `aliases` is NULL, or maps a service's name to the `const char *` that replaces it. */
+void topology_merge(struct topology *into, const struct topology *from,
+                    const struct table *aliases);
+
+/* For CLEANUP(). */
+void topology_free_indirect(struct topology **topology);
