@@ -1,5 +1,6 @@
 """Which endpoint made each call, in Go programs of every release and kind of build."""
 
+import os
 import shutil
 import signal
 import struct
@@ -7,11 +8,11 @@ import struct
 import pytest
 
 from harness import (BACKGROUND, CLIENTS, EXACT, GO_VERSIONS, GUEST, INFERRED, UNKNOWN, Connection,
-                     Upstream, drive, edge, get, go_program, record, relay, relayed)
+                     Upstream, c_program, drive, edge, get, go_program, record, relay, relayed)
 
 ROUNDS = 1 if GUEST else 4
 EXACT_STYLES = ["plain", "timeout", "unpooled", "context", "flushed", "wrapped-conn", "unix", "raw",
-                "child-context", "child-derived", "pool-context"]
+                "child-context", "child-derived", "pool-context", "deep-stack"]
 
 # Each release has builds that can share one compiled standard library. The first is `core`.
 BUILDS = {
@@ -34,9 +35,9 @@ def knows_ancestry(version):
     return int(version.split(".")[1]) >= 21
 
 
-def check_every_style(lab, version, build, options=()):
+def check_every_style(lab, version, build, options=(), prefix=()):
     back = relay(lab, "back")
-    front = relay(lab, "front", back, program=go_program("relay", version, build))
+    front = relay(lab, "front", back, program=go_program("relay", version, build), prefix=prefix)
     capture = record(lab, front, back, options=options)
 
     styles = [*EXACT_STYLES, "child", "pool", "detached"]
@@ -67,14 +68,24 @@ def test_every_style_of_call_under_load(lab, version, build):
     check_every_style(lab, version, build)
 
 
-@pytest.fixture(params=GO_VERSIONS)
-def program(request):
-    return go_program("relay", request.param, BUILDS.get(request.param, OTHER_BUILDS)[0])
-
-
 @pytest.mark.parametrize("version, build", [("1.16", "stripped"), ("1.26", "stripped-pie")])
 def test_every_style_through_system_call_hooks(lab, version, build):
     check_every_style(lab, version, build, ["--socket-hooks", "syscalls"])
+
+
+def test_many_threads_on_one_cpu(lab):
+    """A uprobe's program can be preempted by another hit of the same probe."""
+    one_cpu = ["taskset", "--cpu-list", min(os.sched_getaffinity(0)), "env", "GOMAXPROCS=32"]
+    check_every_style(lab, "1.19", "plain", prefix=one_cpu)
+
+
+def test_service_under_a_seccomp_filter(lab):
+    check_every_style(lab, "1.19", "plain", prefix=[c_program("confined")])
+
+
+@pytest.fixture(params=GO_VERSIONS)
+def program(request):
+    return go_program("relay", request.param, BUILDS.get(request.param, OTHER_BUILDS)[0])
 
 
 def test_lazy_worker_is_not_charged_to_the_connection_that_started_it(lab, program):

@@ -237,6 +237,19 @@ def test_address_with_no_route_is_unreachable(lab, hooks):
     assert graph.row()["errors_by_kind"] == {"unreachable": 1}
 
 
+def test_address_that_never_answers_is_a_timeout(lab):
+    """The other end of the veth pair has no address, so it drops the SYN."""
+    network = lab.namespace("net", """
+        ip link add name near type veth peer name far && ip link set far up &&
+        ip address add 192.0.2.1/24 dev near && ip link set near up &&
+        ip neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev near &&
+        echo 1 >/proc/sys/net/ipv4/tcp_syn_retries""")
+    curl = [*network.enter, "curl", "-s", "http://192.0.2.2:81/"]
+    graph = record(lab, command=curl).finish(status=28)
+    graph.assert_edges([edge("curl -> 192.0.2.2:81", 1, BACKGROUND)])
+    assert graph.row()["errors_by_kind"] == {"timeout": 1}
+
+
 def test_ipv6_between_services(lab, hooks):
     back = relay(lab, "back", address=lab.address("[::1]"))
     front = relay(lab, "front", back, address=lab.address("[::1]"))

@@ -103,8 +103,8 @@ class Process(subprocess.Popen):
         self.wait(PATIENCE)
 
     def children(self):
-        found = subprocess.run(["pgrep", "-P", str(self.pid)], stdout=subprocess.PIPE).stdout
-        return [int(pid) for pid in found.split()]
+        lists = Path(f"/proc/{self.pid}/task").glob("*/children")
+        return [int(pid) for path in lists for pid in path.read_text().split()]
 
 
 class Lab:

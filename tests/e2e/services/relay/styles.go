@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -46,6 +47,7 @@ var styles = map[string]style{
 	"pool-context": func(_ http.ResponseWriter, r *http.Request, path string) error {
 		return submit(r.Context(), poolJobs, path)
 	},
+	"deep-stack": callFromDeepStack,
 	"lazy-first": callInLazyWorker,
 	"lazy":       callInLazyWorker,
 	"detached":   callAfterResponse,
@@ -122,6 +124,23 @@ func callByHand(_ http.ResponseWriter, _ *http.Request, path string) error {
 func callInChild(ctx context.Context, path string) error {
 	done := make(chan error)
 	go func() { done <- call(ctx, pooled, path) }()
+	return <-done
+}
+
+var deepCalls uint32
+
+// callFromDeepStack starts each call a little deeper in a new stack, so that the stack has to
+// grow at one function of the client after another.
+func callFromDeepStack(_ http.ResponseWriter, r *http.Request, path string) error {
+	var descend func(depth uint32) error
+	descend = func(depth uint32) error {
+		if depth == 0 {
+			return call(r.Context(), pooled, path)
+		}
+		return descend(depth - 1)
+	}
+	done := make(chan error)
+	go func() { done <- descend(atomic.AddUint32(&deepCalls, 1) % 128) }()
 	return <-done
 }
 
