@@ -46,9 +46,9 @@ void cgroup_names_free(struct cgroup_names *names)
 
 static struct text parent_of(struct text path)
 {
-    while (path.length && path.data[--path.length] != '/')
-        ;
-    return path;
+    const char *slash = memrchr(path.data, '/', path.length);
+
+    return (struct text){path.data, slash ? (size_t)(slash - path.data) : 0};
 }
 
 static bool holds_observer(const struct cgroup_names *names, struct text path)

@@ -7,6 +7,7 @@
 #define MAX_ESCAPED_LENGTH 128 /* a letter outside ASCII takes up to nine bytes */
 #define MAX_WORD_LENGTH 48
 #define MAX_ABBREVIATION_LENGTH 5
+#define MAX_LISTED_LENGTH 9 /* of a term or an extension */
 #define MIN_TOKEN_LENGTH 8
 #define MIN_HEX_LENGTH 6
 
@@ -51,7 +52,9 @@ static bool is_letter(char byte)
 
 static bool is_listed(struct text text, const char *const *list, size_t count)
 {
-    for (size_t i = 0; text.length && i < count; i++) {
+    if (!text.length || text.length > MAX_LISTED_LENGTH)
+        return false;
+    for (size_t i = 0; i < count; i++) {
         if ((text.data[0] | 0x20) == list[i][0] && strlen(list[i]) == text.length &&
             strncasecmp(text.data, list[i], text.length) == 0)
             return true;
@@ -65,7 +68,7 @@ static bool skip_small_number(struct text *text)
 
     while (length < text->length && is_digit(text->data[length]))
         length++;
-    *text = text_skip(*text, length);
+    *text = (struct text){text->data + length, text->length - length};
     return length >= 1 && length <= 2;
 }
 
@@ -80,7 +83,7 @@ static bool is_version(struct text text)
         return false;
     text = text_skip(text, 1);
     for (int parts = 0; parts < 3 && skip_small_number(&text); parts++) {
-        for (size_t i = 0; i < COUNT_OF(joints); i++) {
+        for (size_t i = 0; text.length && i < COUNT_OF(joints); i++) {
             if (text_starts_with(text, joints[i])) {
                 text = text_skip(text, strlen(joints[i]));
                 break;

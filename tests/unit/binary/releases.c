@@ -28,10 +28,11 @@ static void read_build(const struct build *build, struct buffer *content)
 
 static void read_output(const char *command, struct buffer *output)
 {
-    FILE *pipe = popen(command, "r");
+    FILE *pipe = popen(command, "r"); /* NOLINT(cert-env33-c): our own command */
     char block[4096];
 
-    assert_non_null(pipe);
+    if (!pipe)
+        abort();
     for (size_t length; (length = fread(block, 1, sizeof(block), pipe));)
         buffer_append(output, block, length);
     assert_int_equal(pclose(pipe), 0);

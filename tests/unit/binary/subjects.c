@@ -63,7 +63,7 @@ char *build_subject(const char *version, const struct build *build)
         "cd '%s' && env -u GOROOT CC=gcc GOTOOLCHAIN=local GOFLAGS=%s %s '%s' build -o '%s' %s",
         SUBJECT_DIRECTORY, strcmp(version, "1.18") < 0 ? "" : "-buildvcs=false", build->environment,
         go, path, build->arguments);
-    if (system(command) != 0)
+    if (system(command) != 0) /* NOLINT(cert-env33-c): our own command */
         fail_msg("failed: %s", command);
     return path;
 }

@@ -49,8 +49,7 @@ TEST(fixed_paths_stay)
         "/how-to-train-your-dragon",
         "/caf%C3%A9",
         "/%E5%95%86%E5%93%81",
-        "/gesch\xc3\xa4"
-        "ftsbedingungen",
+        "/geschäftsbedingungen",
         "/strengths",
         "/graphql",
     };

@@ -43,7 +43,8 @@ static inline const char *scratch_write(const char *name, struct text content)
         *slash = '/';
     }
     FILE *file = fopen(path, "w");
-    assert_non_null(file);
+    if (!file)
+        abort();
     assert_int_equal(fwrite(content.data, 1, content.length, file), content.length);
     assert_int_equal(fclose(file), 0);
     return path;
