@@ -14,10 +14,14 @@ ROUNDS = 1 if GUEST else 4
 EXACT_STYLES = ["plain", "timeout", "unpooled", "context", "flushed", "wrapped-conn", "unix", "raw",
                 "child-context", "child-derived", "pool-context", "deep-stack"]
 
-# Each release has builds that can share one compiled standard library. The first is `core`.
+# The default releases have builds that share most of one compiled standard library.
+# A static PIE does not link or run before 1.21.
 BUILDS = {
     "1.16": ["stripped", "plain"],
+    "1.17": ["stripped", "cgo", "stripped-pie"],
+    "1.18": ["stripped", "cgo", "stripped-pie"],
     "1.19": ["plain", "stripped-cgo"],
+    "1.20": ["stripped", "cgo", "stripped-pie"],
     "1.21": ["stripped", "cgo"],
     "1.26": ["stripped-pie", "pie", "static-pie"],
 }
