@@ -29,13 +29,14 @@ subdir('src/topology')
 subdir('src/recording')
 subdir('src/source')
 subdir('src/output')
+subdir('src/assembly')
 subdir('src/capture')
 subdir('src/cli')
 
 executable(
   'callmap',
   cli_sources,
-  dependencies: [util, topology, recording, source, output],
+  dependencies: [capture, recording, source, output, dependency('jansson')],
   install: true,
 )
 

@@ -10,7 +10,9 @@ static const struct {
     int (*run)(char **words, struct error *error);
     const char *summary;
 } commands[] = {
+    {"record", command_record, "observe services, and write their calls to a recording"},
     {"show", command_show, "print the map that recordings hold"},
+    {"doctor", command_doctor, "say what this kernel and these privileges allow"},
 };
 
 static void print_usage(FILE *stream)

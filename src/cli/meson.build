@@ -1,1 +1,3 @@
-cli_sources = files('main.c', 'options.c', 'show.c')
+cli_sources = files(
+  'doctor.c', 'main.c', 'options.c', 'progress.c', 'record.c', 'scope_options.c', 'show.c',
+)

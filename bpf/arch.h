@@ -1,0 +1,65 @@
+/* All that the BPF programs know of x86-64: registers, system call numbers and Go's conventions. */
+#pragma once
+
+#include "bpf/go_layout.h"
+#include "bpf/kernel.h"
+
+struct pt_regs {
+    unsigned long r14, bx, r10, ax, dx, si, di, orig_ax, sp;
+} __attribute__((preserve_access_index));
+
+enum system_call {
+    SYS_READ = 0,
+    SYS_WRITE = 1,
+    SYS_READV = 19,
+    SYS_WRITEV = 20,
+    SYS_SENDFILE = 40,
+    SYS_SENDTO = 44,
+    SYS_RECVFROM = 45,
+    SYS_SENDMSG = 46,
+    SYS_RECVMSG = 47,
+    SYS_SPLICE = 275,
+    SYS_RECVMMSG = 299,
+    SYS_SENDMMSG = 307,
+    SYS_PREADV2 = 327,
+    SYS_PWRITEV2 = 328,
+};
+
+#define SYSCALL_NUMBER(registers) ((long)(registers)->orig_ax)
+#define SYSCALL_ARGUMENT_1(registers) ((registers)->di)
+#define SYSCALL_ARGUMENT_2(registers) ((registers)->si)
+#define SYSCALL_ARGUMENT_3(registers) ((registers)->dx)
+#define SYSCALL_ARGUMENT_4(registers) ((registers)->r10)
+#define STACK_POINTER(registers) ((registers)->sp)
+
+/* Holds in a 32-bit system call, which has other numbers, and after the exec of such a program. */
+static __always_inline bool is_32_bit(const struct task_struct *task)
+{
+    const __u32 ts_compat = 0x2;
+
+    return task->thread_info.status & ts_compat;
+}
+
+static __always_inline struct pt_regs *user_registers(void)
+{
+    return (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
+
+/* The address of the running goroutine's runtime.g, in a system call or at a probe. */
+static __always_inline __u64 go_current_g(const struct go_layout *layout)
+{
+    if (layout->goroutine_tls)
+        return user_word(bpf_get_current_task_btf()->thread.fsbase + layout->goroutine_tls);
+    return user_registers()->r14;
+}
+
+/* A Go method's receiver and first argument, both pointers, at the probe in its prologue. */
+static __always_inline void go_read_arguments(const struct go_layout *layout, __u64 arguments[2])
+{
+    const struct pt_regs *registers = user_registers();
+
+    arguments[0] = registers->ax;
+    arguments[1] = registers->bx;
+    if (layout->stack_arguments)
+        bpf_probe_read_user(arguments, 16, (const void *)(registers->sp + layout->stack_arguments));
+}

@@ -1,0 +1,383 @@
+/*
+ * The hooks of a capture. Each checks the scope before it reads anything, and hands over to the
+ * header that knows its subject. docs/architecture.md tells how they fit together.
+ */
+#include "bpf/kernel.h"
+
+#include "bpf/process.h"
+#include "bpf/runtime/go_client.h"
+#include "bpf/syscall.h"
+#include "bpf/transfer.h"
+
+/* A BTF tracepoint's context is the array of its arguments. */
+#define ARGUMENT(type, index) ((type)arguments[index])
+
+/* The kernel keeps its helpers that read memory for programs under this licence. */
+char program_license[] SEC("license") = "GPL";
+
+/* The current thread's state, once user space knows its process. */
+static __always_inline struct thread *prepare_thread(struct task_struct *task,
+                                                     struct scoped_process *process)
+{
+    struct thread *thread = thread_of(task);
+
+    if (!thread)
+        count_trouble(process->id, TROUBLE_NO_MEMORY);
+    else if (!process->is_described)
+        describe_process(task, process);
+    return thread;
+}
+
+/* Processes. */
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(const __u64 *arguments)
+{
+    struct task_struct *parent = ARGUMENT(struct task_struct *, 0);
+    struct task_struct *child = ARGUMENT(struct task_struct *, 1);
+    struct scoped_process *process = process_in_scope(parent);
+
+    if (process)
+        pass_on_request(parent, child, process);
+    if (child->tgid == parent->tgid)
+        return 0;
+    if ((__u32)visible_pid(address_of(parent)) == settings.observer_pid) {
+        struct scoped_process *command = admit_process(child, NULL, ORIGIN_FORK);
+
+        if (command)
+            command->is_of_command = true;
+    } else if (process) {
+        admit_process(child, process, ORIGIN_FORK);
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(const __u64 *arguments)
+{
+    struct task_struct *task = ARGUMENT(struct task_struct *, 0);
+    struct scoped_process *process = process_in_scope(task);
+
+    if (!process)
+        return 0;
+    report_exit(process);
+    process->id = new_id();
+    process->image = process->id;
+    process->origin = ORIGIN_EXEC;
+    process->is_described = false;
+    read_declared_name(process, task, ARGUMENT(struct linux_binprm *, 2));
+    describe_process(task, process);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(const __u64 *arguments)
+{
+    struct task_struct *task = ARGUMENT(struct task_struct *, 0);
+    const struct scoped_process *process = find_process(task);
+    __u32 tgid = task->tgid;
+
+    if (process && task->signal->live.counter == 0) {
+        report_exit(process);
+        bpf_map_delete_elem(&processes, &tgid);
+    }
+    return 0;
+}
+
+/* systemd removes a unit's cgroup when it stops, and makes a new one when it starts again. */
+SEC("tp_btf/cgroup_mkdir")
+int on_new_cgroup(const __u64 *arguments)
+{
+    const struct cgroup *cgroup = ARGUMENT(struct cgroup *, 0);
+    struct cgroup_place place = {cgroup->self.parent->cgroup->kn->id};
+    __u64 id = cgroup->kn->id;
+    __u8 present = 1;
+
+    bpf_probe_read_kernel_str(place.name, sizeof(place.name), cgroup->kn->name);
+    if (cgroup->root->hierarchy_id == 0 && bpf_map_lookup_elem(&scope_places, &place))
+        bpf_map_update_elem(&scope_cgroups, &id, &present, BPF_ANY);
+    return 0;
+}
+
+/* Bytes, on kernels that have the socket tracepoints. */
+
+static __always_inline __u64 next_in_batch(struct thread *thread, const struct pt_regs *registers,
+                                           long result)
+{
+    __u64 batch = SYSCALL_ARGUMENT_2(registers);
+    __u32 index = thread->batch == batch ? thread->batch_index : 0;
+    bool is_last = result <= 0 || index + 1 >= (__u32)SYSCALL_ARGUMENT_3(registers);
+
+    thread->batch = is_last ? 0 : batch;
+    thread->batch_index = index + 1;
+    return batch + (__u64)index * MMSGHDR_SIZE;
+}
+
+static __always_inline int on_socket_bytes(const __u64 *arguments, bool is_send)
+{
+    const struct sock *socket = ARGUMENT(struct sock *, 0);
+    long result = ARGUMENT(int, 1);
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
+    long number = SYSCALL_NUMBER(registers);
+
+    if (!is_worth_observing(result) && number != SYS_SENDMMSG && number != SYS_RECVMMSG)
+        return 0;
+
+    struct scoped_process *process = process_in_scope(task);
+    if (!process || leaves_stream_alone(ARGUMENT(__u32, 2)) ||
+        !is_followed_kind(socket->__sk_common.skc_family, socket->sk_type, socket->sk_protocol))
+        return 0;
+
+    /* The kernel's own sockets, such as those of NFS, have no file. */
+    const struct file *file = socket->sk_socket->file;
+    struct thread *thread = file ? prepare_thread(task, process) : NULL;
+    if (!thread)
+        return 0;
+
+    /* io_uring gets here on the way out of some other call, whose buffer is none of ours. */
+    struct socket_call call = decode_call(registers);
+    if (is_32_bit(task) || call.is_send != is_send ||
+        file_of_descriptor(task, call.descriptor) != file)
+        call = (struct socket_call){.is_send = is_send};
+
+    __u64 buffers = call.buffers == BUFFERS_BATCH ? next_in_batch(thread, registers, result)
+                                                  : SYSCALL_ARGUMENT_2(registers);
+    if (!is_worth_observing(result))
+        return 0;
+    thread->transfer.socket = (__u64)socket;
+    thread->transfer.inode = file->f_inode->i_ino;
+    locate_bytes(&thread->transfer, call, buffers, result);
+    observe_transfer(thread, process);
+    return 0;
+}
+
+SEC("tp_btf/sock_send_length")
+int on_send(const __u64 *arguments)
+{
+    return on_socket_bytes(arguments, true);
+}
+
+SEC("tp_btf/sock_recv_length")
+int on_receive(const __u64 *arguments)
+{
+    return on_socket_bytes(arguments, false);
+}
+
+/* Bytes, on older kernels: this runs after every system call of every process. */
+
+SEC("tp_btf/sys_exit")
+int on_syscall_exit(const __u64 *arguments)
+{
+    const struct pt_regs *registers = ARGUMENT(struct pt_regs *, 0);
+    long result = ARGUMENT(long, 1);
+
+    if (!is_worth_observing(result))
+        return 0;
+
+    struct socket_call call = decode_call(registers);
+    if (call.buffers == BUFFERS_NONE || leaves_stream_alone(call.flags))
+        return 0;
+
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct scoped_process *process = is_32_bit(task) ? NULL : process_in_scope(task);
+    if (!process)
+        return 0;
+
+    const struct file *file = file_of_descriptor(task, call.descriptor);
+    __u64 socket = socket_of_file(file);
+    struct thread *thread = socket ? prepare_thread(task, process) : NULL;
+    if (!thread)
+        return 0;
+
+    __u64 buffers = SYSCALL_ARGUMENT_2(registers);
+    thread->transfer.socket = socket;
+    thread->transfer.inode = BPF_CORE_READ(file, f_inode, i_ino);
+    locate_bytes(&thread->transfer, call, buffers, result);
+    if (call.buffers == BUFFERS_BATCH && result > 0)
+        gather_batch(&thread->transfer, buffers, result);
+    observe_transfer(thread, process);
+    return 0;
+}
+
+/* Its sockets are not covered, which must not pass for silence. User space picks the tracepoint. */
+SEC("raw_tp")
+int on_io_uring(const __u64 *arguments)
+{
+    const __u64 socket_operations = 1 << 9 | 1 << 10 | 1 << 13 | 1 << 16 | 1 << 26 | 1 << 27;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct scoped_process *process = process_in_scope(task);
+
+    if (!process)
+        return 0;
+
+    const struct io_kiocb *request = ARGUMENT(struct io_kiocb *, 0);
+    __u8 operation = BPF_CORE_READ(request, opcode);
+    if (operation < 64 && (socket_operations >> operation & 1) && prepare_thread(task, process))
+        count_trouble(process->id, TROUBLE_IO_URING);
+    return 0;
+}
+
+/* Connections. */
+
+/* connect() and listen() get here in the caller's own context. */
+static __always_inline void on_open(const struct sock *socket, enum role role)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct scoped_process *process = process_in_scope(task);
+
+    if (!process || !socket->sk_socket->file)
+        return;
+
+    struct thread *thread = prepare_thread(task, process);
+    struct connection *connection =
+        thread ? add_connection((__u64)socket, process->id, role) : NULL;
+    if (!connection)
+        return;
+    if (role == ROLE_CLIENT) {
+        connection->is_connecting = true;
+        find_caller(thread, process, connection, &connection->opener);
+    }
+    announce_traffic(connection, thread, TRAFFIC_NONE);
+}
+
+SEC("tp_btf/inet_sock_set_state")
+int on_tcp_state(const __u64 *arguments)
+{
+    const struct sock *socket = ARGUMENT(struct sock *, 0);
+    int before = ARGUMENT(int, 1);
+    int after = ARGUMENT(int, 2);
+    __u64 key = (__u64)socket;
+
+    if (socket->sk_protocol != IPPROTO_TCP)
+        return 0;
+    if (before == BPF_TCP_CLOSE && (after == BPF_TCP_SYN_SENT || after == BPF_TCP_LISTEN)) {
+        on_open(socket, after == BPF_TCP_LISTEN ? ROLE_LISTENER : ROLE_CLIENT);
+        return 0;
+    }
+    if (after != BPF_TCP_CLOSE_WAIT && after != BPF_TCP_CLOSE)
+        return 0;
+
+    struct connection *connection = bpf_map_lookup_elem(&connections, &key);
+    if (!connection)
+        return 0;
+    if (before == BPF_TCP_SYN_SENT) {
+        /* With no error, the caller gave up waiting, unless it never even got a port. */
+        int unanswered = socket->__sk_common.skc_num ? ETIMEDOUT : EADDRNOTAVAIL;
+
+        note_ending(connection, ending_of_error(socket->sk_err ? socket->sk_err : unanswered));
+        connection->never_connected = true;
+        close_connection(connection);
+    } else if (after == BPF_TCP_CLOSE_WAIT) {
+        note_ending(connection, ENDING_PEER_CLOSED);
+    } else if (before == BPF_TCP_ESTABLISHED && socket->sk_err) {
+        note_ending(connection, ending_of_error(socket->sk_err));
+    }
+    return 0;
+}
+
+SEC("tp_btf/tcp_destroy_sock")
+int on_tcp_destroy(const __u64 *arguments)
+{
+    __u64 socket = arguments[0];
+    struct connection *connection = bpf_map_lookup_elem(&connections, &socket);
+
+    if (!connection)
+        return 0;
+    connection->never_connected = connection->is_connecting && !TCP_FIELD(socket, bytes_acked);
+    connection->was_undelivered =
+        (__s32)(TCP_FIELD(socket, snd_una) - connection->response_start) <= 0;
+    close_connection(connection);
+    return 0;
+}
+
+SEC("uprobe.s")
+int on_go_round_trip(void *registers)
+{
+    const struct scoped_process *process = find_process(bpf_get_current_task_btf());
+    struct go_image *image = process ? go_image_of(process) : NULL;
+
+    if (image)
+        go_stamp_connection(image, process->id);
+    return 0;
+}
+
+/* Programs that user space runs. */
+
+/* Tells user space to drain the buffer, and to adopt again. */
+bool is_adoption_unfinished;
+
+static __always_inline bool descends_from_scope_pid(const struct task_struct *task)
+{
+    for (int depth = 0; depth < 2 * MAX_DEPTH && task->pid; depth++, task = task->real_parent) {
+        __u32 pid = visible_pid(address_of(task));
+
+        if (bpf_map_lookup_elem(&scope_pids, &pid))
+            return true;
+    }
+    return false;
+}
+
+/* Takes in the processes that were running before the hooks were. */
+SEC("iter/task")
+int adopt_process(struct bpf_iter__task *iterator)
+{
+    struct task_struct *task = iterator->task;
+
+    if (!task || !task->mm)
+        return 0;
+
+    struct scoped_process *process = process_in_scope(task);
+    if (!process && task->pid == task->tgid && descends_from_scope_pid(task))
+        process = admit_process(task, NULL, ORIGIN_ADOPTED);
+    if (process && !process->is_described && !describe_process(task, process))
+        is_adoption_unfinished = true;
+    return 0;
+}
+
+/* Takes in their listeners, and the connections that may hold a request already. */
+SEC("iter/task_file")
+int adopt_socket(struct bpf_iter__task_file *iterator)
+{
+    const struct task_struct *task = iterator->task;
+    const struct file *file = iterator->file;
+    const struct scoped_process *process = task && file ? find_process(task) : NULL;
+    __u64 socket = process ? socket_of_file(file) : 0;
+    struct thread *scratch = socket ? thread_of(bpf_get_current_task_btf()) : NULL;
+
+    if (!process || !scratch)
+        return 0;
+
+    struct connection *connection = bpf_map_lookup_elem(&connections, &socket);
+    if (!connection && SOCKET_STATE(socket) == BPF_TCP_LISTEN) {
+        connection = add_connection(socket, process->id, ROLE_LISTENER);
+    } else if (!connection && may_hold_request(socket)) {
+        connection = meet_connection(socket, socket_inode(socket), process->id, 0, 0);
+        if (connection)
+            connection->traffic = TRAFFIC_AWAITED;
+    }
+    if (connection && !connection->is_announced && !announce(connection, scratch))
+        is_adoption_unfinished = true;
+    return 0;
+}
+
+static long sweep_connection(void *map, const __u64 *socket, struct connection *connection,
+                             const __u64 *idle_since)
+{
+    /* TCP may go on sending after close(), and then tells of its end itself. */
+    if (connection->last_active < *idle_since && !is_still_open(connection) &&
+        (connection->is_unix || SOCKET_STATE(*socket) == BPF_TCP_CLOSE || socket_inode(*socket) ||
+         connection->last_active + 60000000000ULL < *idle_since))
+        close_connection(connection);
+    return 0;
+}
+
+/* Ends the connections that have closed unreported, among those idle since the given time. */
+SEC("raw_tp")
+int sweep(const __u64 *arguments)
+{
+    __u64 idle_since = arguments[0];
+
+    bpf_for_each_map_elem(&connections, sweep_connection, &idle_since, 0);
+    return 0;
+}

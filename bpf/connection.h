@@ -1,0 +1,240 @@
+/*
+ * A connection's life: met, announced, ended. TCP's end has a tracepoint. A Unix socket's has
+ * none, so it is noticed when the peer reads it, when its address is reused, or by a sweep.
+ */
+#pragma once
+
+#include "bpf/report.h"
+#include "bpf/socket.h"
+
+static __always_inline bool is_still_open(const struct connection *connection)
+{
+    return socket_inode(connection->socket) == connection->inode;
+}
+
+static __always_inline struct connection *follow(const struct connection_reference *reference)
+{
+    struct connection *connection = bpf_map_lookup_elem(&connections, &reference->socket);
+
+    return connection && connection->id == reference->id ? connection : NULL;
+}
+
+static __always_inline struct connection_reference refer_to(const struct connection *connection)
+{
+    return (struct connection_reference){connection->socket, connection->id};
+}
+
+/* The connection behind one of the current process's descriptors, if it has been met. */
+static __always_inline struct connection *connection_of_descriptor(__u32 descriptor)
+{
+    const struct file *file = file_of_descriptor(bpf_get_current_task_btf(), descriptor);
+    const struct socket *wrapper = BPF_CORE_READ(file, private_data);
+    __u64 socket = (__u64)BPF_CORE_READ(wrapper, sk);
+    struct connection *connection = bpf_map_lookup_elem(&connections, &socket);
+
+    return connection && connection->inode == BPF_CORE_READ(file, f_inode, i_ino) ? connection
+                                                                                  : NULL;
+}
+
+/* Whether a server is still answering the request with this ordinal, or an earlier one. */
+static __always_inline bool is_answering(const struct connection *connection, __u32 ordinal)
+{
+    const struct stream *responses = &connection->framer.streams[RESPONSES];
+
+    if ((__s32)(ordinal - responses->messages) < 0 || !is_still_open(connection))
+        return false;
+    return !stream_runs_until_close(responses) ||
+           !(SOCKET_FIELD(connection->socket, sk_shutdown) & SEND_SHUTDOWN);
+}
+
+static __always_inline void note_ending(struct connection *connection, enum ending ending)
+{
+    if (connection->ending == ENDING_LOCAL)
+        connection->ending = ending;
+}
+
+static __always_inline enum ending ending_of_error(int error)
+{
+    switch (error) {
+    case ECONNREFUSED:
+        return ENDING_REFUSED;
+    case ECONNRESET:
+    case EPIPE:
+        return ENDING_PEER_RESET;
+    case ETIMEDOUT:
+        return ENDING_TIMED_OUT;
+    default:
+        return ENDING_UNREACHABLE;
+    }
+}
+
+/* Fails only when the buffer is full. Whatever needs the announcement then tries again. */
+__noinline int announce(struct connection *connection, struct thread *thread)
+{
+    if (!connection || !thread)
+        return false;
+
+    struct connection_record *record = &thread->announcement;
+    __u64 socket = connection->socket;
+
+    __builtin_memset(record, 0, __builtin_offsetof(struct connection_record, path));
+    record->record = (struct record){RECORD_CONNECTION, 0, connection->id, bpf_ktime_get_ns()};
+    record->process = connection->process;
+    record->opener = connection->opener;
+    record->network_namespace = SOCKET_FIELD(socket, __sk_common.skc_net.net, ns.inum);
+    record->role = connection->role;
+    record->traffic = connection->traffic;
+    record->is_unix = connection->is_unix;
+    if (connection->is_unix) {
+        describe_unix(record, socket);
+        connection->is_announced = send_record(record, sizeof(*record));
+        return connection->is_announced;
+    }
+    describe_tcp(record, socket);
+    if (!connection->is_connecting && connection->role != ROLE_LISTENER) {
+        __u32 origins[2];
+
+        tcp_origins(socket, connection->role, origins);
+        record->pair[0] = (__u64)origins[REQUESTS] << 32 | origins[RESPONSES];
+    }
+    connection->is_announced =
+        send_record(record, __builtin_offsetof(struct connection_record, path));
+    return connection->is_announced;
+}
+
+static __always_inline void announce_traffic(struct connection *connection, struct thread *thread,
+                                             enum traffic traffic)
+{
+    connection->traffic = traffic;
+    if (!announce(connection, thread))
+        count_trouble(connection->process, TROUBLE_BUFFER_FULL);
+}
+
+/* Reports the ending once. Fails only when the buffer is full, and may then be tried again. */
+__noinline int end_connection(struct connection *connection)
+{
+    if (!connection || !connection->is_announced ||
+        __sync_lock_test_and_set(&connection->has_ended, 1))
+        return true;
+
+    const struct framer *framer = &connection->framer;
+    __u16 held = connection->held_status;
+    struct ending_record record = {
+        .record = {RECORD_ENDING, framer->streams[RESPONSES].messages - !!held, connection->id,
+                   bpf_ktime_get_ns()},
+        .last_response_byte = connection->last_response_byte,
+        .status = held ? held : framer_status_so_far(framer),
+        .ending = connection->ending,
+        .was_noticed = connection->was_noticed,
+        .is_whole = held || stream_runs_until_close(&framer->streams[RESPONSES]),
+        .was_undelivered = connection->was_undelivered,
+        .never_connected = connection->never_connected,
+    };
+
+    connection->has_ended = send_record(&record, sizeof(record));
+    return connection->has_ended;
+}
+
+static __always_inline void forget_go_key(void *map, const struct go_key *key, __u64 id)
+{
+    const struct connection_reference *reference =
+        key->value ? bpf_map_lookup_elem(map, key) : NULL;
+
+    if (reference && reference->id == id)
+        bpf_map_delete_elem(map, key);
+}
+
+static __always_inline void forget_go_keys(const struct connection *connection)
+{
+    forget_go_key(&go_handlers, &connection->go_handler, connection->id);
+    forget_go_key(&go_addresses, &connection->go_local_address, connection->id);
+}
+
+/* For a socket that is gone. If that cannot be reported yet, it is left for the sweep. */
+static __always_inline void close_connection(struct connection *connection)
+{
+    __u64 socket = connection->socket;
+
+    forget_go_keys(connection);
+    if (end_connection(connection))
+        bpf_map_delete_elem(&connections, &socket);
+}
+
+/* Starts to follow a socket, in place of any earlier one at its address. */
+static __always_inline struct connection *add_connection(__u64 socket, __u64 process,
+                                                         enum role role)
+{
+    static const struct connection blank;
+    struct connection *connection = bpf_map_lookup_elem(&connections, &socket);
+
+    if (connection) {
+        forget_go_keys(connection);
+        if (!end_connection(connection))
+            count_trouble(connection->process, TROUBLE_BUFFER_FULL);
+    }
+
+    long failure = bpf_map_update_elem(&connections, &socket, &blank, BPF_ANY);
+    connection = failure ? NULL : bpf_map_lookup_elem(&connections, &socket);
+    if (!connection) {
+        count_trouble(process,
+                      failure == -E2BIG ? TROUBLE_CONNECTION_TABLE_FULL : TROUBLE_NO_MEMORY);
+        return NULL;
+    }
+    connection->id = new_id();
+    connection->socket = socket;
+    connection->inode = socket_inode(socket);
+    connection->process = process;
+    connection->last_active = bpf_ktime_get_ns();
+    connection->role = role;
+    connection->is_unix = SOCKET_FIELD(socket, __sk_common.skc_family) == AF_UNIX;
+    return connection;
+}
+
+/*
+ * Starts to follow an established socket. `sent` and `received` are the bytes that the current
+ * system call has just moved, and which are yet to be framed.
+ */
+__noinline int join_connection(__u64 socket, __u64 process, __u32 sent, __u32 received)
+{
+    bool is_unix = SOCKET_FIELD(socket, __sk_common.skc_family) == AF_UNIX;
+    enum role role = is_unix ? unix_role(socket) : tcp_role(socket);
+    struct connection *connection = add_connection(socket, process, role);
+
+    if (!connection)
+        return false;
+    connection->framer.joined_late = true;
+    if (is_unix)
+        return true;
+
+    __u32 origins[2];
+    __u32 written = tcp_position(socket, true) - sent;
+    __u32 read = tcp_position(socket, false) - received;
+
+    tcp_origins(socket, role, origins);
+    connection->positions[REQUESTS] = role == ROLE_CLIENT ? written : read;
+    connection->positions[RESPONSES] = role == ROLE_CLIENT ? read : written;
+    /* A FIN takes a sequence number too. */
+    __u32 slack = SOCKET_STATE(socket) != BPF_TCP_ESTABLISHED;
+    connection->framer.joined_late = connection->positions[REQUESTS] - origins[REQUESTS] > slack ||
+                                     connection->positions[RESPONSES] - origins[RESPONSES] > slack;
+    return true;
+}
+
+/* Called at the first use of a socket whose connect() was seen. */
+static __always_inline void complete_connecting(struct connection *connection)
+{
+    tcp_origins(connection->socket, ROLE_CLIENT, connection->positions);
+    connection->is_connecting = false;
+}
+
+static __always_inline struct connection *meet_connection(__u64 socket, __u64 inode, __u64 process,
+                                                          __u32 sent, __u32 received)
+{
+    struct connection *connection = bpf_map_lookup_elem(&connections, &socket);
+
+    if (connection && connection->inode == inode)
+        return connection;
+    if (!join_connection(socket, process, sent, received))
+        return NULL;
+    return bpf_map_lookup_elem(&connections, &socket);
+}

@@ -1,0 +1,248 @@
+/*
+ * Decides which processes are in scope, and describes them. A description is read here and not
+ * from /proc, since a short-lived process is gone by the time that user space hears of it.
+ */
+#pragma once
+
+#include "bpf/arch.h"
+#include "bpf/report.h"
+
+#define MAX_DEPTH 32
+#define COMPONENT_SIZE 256
+
+/* Set once every hook is attached. */
+bool is_switched_on;
+
+/* The task's process, as the observer's PID namespace numbers it, or 0. */
+__noinline int visible_pid(__u64 task_address)
+{
+    const struct task_struct *task = (const struct task_struct *)task_address;
+    const struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+    __u32 levels = BPF_CORE_READ(pid, level);
+    const char *numbers = (const char *)pid + bpf_core_field_offset(struct pid, numbers);
+
+    for (__u32 level = 0; level <= levels && level < 8; level++) {
+        const struct upid *number = (void *)(numbers + (__u64)level * bpf_core_type_size(*number));
+
+        if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
+            return BPF_CORE_READ(number, nr);
+    }
+    return 0;
+}
+
+static __always_inline bool is_in_scope_cgroup(const struct task_struct *task)
+{
+    const struct cgroup_subsys_state *state = &task->cgroups->dfl_cgrp->self;
+
+    for (int depth = 0; state && depth < MAX_DEPTH; depth++, state = state->parent) {
+        __u64 id = state->cgroup->kn->id;
+
+        if (bpf_map_lookup_elem(&scope_cgroups, &id))
+            return true;
+    }
+    return false;
+}
+
+static __always_inline struct scoped_process *find_process(const struct task_struct *task)
+{
+    __u32 tgid = task->tgid;
+    struct scoped_process *process = bpf_map_lookup_elem(&processes, &tgid);
+
+    /* Had an exit been missed, a stranger could come to bear this number. */
+    return process && process->started == task->group_leader->start_time ? process : NULL;
+}
+
+static __always_inline struct scoped_process *admit_process(const struct task_struct *task,
+                                                            const struct scoped_process *parent,
+                                                            enum process_origin origin)
+{
+    static const struct scoped_process blank;
+    __u32 tgid = task->tgid;
+
+    if (parent)
+        bpf_map_update_elem(&processes, &tgid, parent, BPF_ANY);
+    else
+        bpf_map_update_elem(&processes, &tgid, &blank, BPF_ANY);
+
+    struct scoped_process *process = bpf_map_lookup_elem(&processes, &tgid);
+    if (!process) {
+        count_trouble(0, TROUBLE_PROCESS_TABLE_FULL);
+        return NULL;
+    }
+    process->id = new_id();
+    if (!parent)
+        process->image = process->id;
+    process->pid = visible_pid(address_of(task));
+    process->origin = origin;
+    process->is_described = false;
+    process->started = task->group_leader->start_time;
+    return process;
+}
+
+static __always_inline bool belongs_in_scope(const struct task_struct *task)
+{
+    if ((!settings.all && !settings.has_cgroups) || !is_switched_on)
+        return false;
+    return !(task->flags & PF_KTHREAD) && task->signal->live.counter > 0 &&
+           (settings.all || is_in_scope_cgroup(task));
+}
+
+/* The check that every hook makes before it reads anything. It notices a move into a cgroup. */
+static __always_inline struct scoped_process *process_in_scope(const struct task_struct *task)
+{
+    struct scoped_process *process = find_process(task);
+
+    if (process || !belongs_in_scope(task))
+        return process;
+    return admit_process(task, NULL, ORIGIN_ADOPTED);
+}
+
+/* A walk from a leaf to the root, which writes the name of each step. */
+struct path_walk {
+    char *names;
+    __u32 length;
+    const struct dentry *dentry;
+    const struct mount *mount;
+    const struct cgroup_subsys_state *cgroup;
+};
+
+/* Returns whether there is room for another. */
+static __always_inline bool add_component(struct path_walk *walk, const void *name)
+{
+    char *end = walk->names + masked(walk->length, PATH_SIZE - COMPONENT_SIZE - 1);
+    long size = bpf_probe_read_kernel_str(end, COMPONENT_SIZE, name);
+
+    if (size <= 1)
+        return false;
+    end[masked(size, COMPONENT_SIZE - 1)] = '\0';
+    walk->length += size;
+    return walk->length < PATH_SIZE - COMPONENT_SIZE;
+}
+
+static long step_up_path(__u64 index, struct path_walk *walk)
+{
+    const struct dentry *dentry = walk->dentry;
+    const struct mount *mount = walk->mount;
+
+    if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+        walk->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+        walk->mount = BPF_CORE_READ(mount, mnt_parent);
+        return walk->mount == mount;
+    }
+    walk->dentry = BPF_CORE_READ(dentry, d_parent);
+    return !add_component(walk, BPF_CORE_READ(dentry, d_name.name)) || walk->dentry == dentry;
+}
+
+static long step_up_cgroup(__u64 index, struct path_walk *walk)
+{
+    const struct cgroup_subsys_state *state = walk->cgroup;
+
+    walk->cgroup = BPF_CORE_READ(state, parent);
+    return !walk->cgroup || !add_component(walk, BPF_CORE_READ(state, cgroup, kn, name));
+}
+
+static __always_inline void read_paths(struct process_record *record,
+                                       const struct task_struct *task)
+{
+    const struct file *file = BPF_CORE_READ(task, mm, exe_file);
+    const struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    struct path_walk walk = {
+        .names = record->executable,
+        .dentry = BPF_CORE_READ(file, f_path.dentry),
+        .mount = KERNEL_CONTAINER(BPF_CORE_READ(file, f_path.mnt), struct mount, mnt),
+        .cgroup = &cgroup->self,
+    };
+
+    record->executable[0] = '\0';
+    bpf_loop(2 * MAX_DEPTH, step_up_path, &walk, 0);
+    record->cgroup[0] = '\0';
+    walk.names = record->cgroup;
+    walk.length = 0;
+    bpf_loop(MAX_DEPTH, step_up_cgroup, &walk, 0);
+}
+
+static __always_inline void read_arguments(struct process_record *record,
+                                           const struct mm_struct *memory)
+{
+    __u64 start = memory->arg_start;
+    __u64 length = smaller(memory->arg_end - start, ARGUMENTS_SIZE - 1);
+
+    if (bpf_probe_read_user(record->arguments, masked(length, ARGUMENTS_SIZE - 1), (void *)start))
+        return;
+    /* A title may run on into what was the environment. */
+    if (record->arguments[masked(length - 1, ARGUMENTS_SIZE - 1)]) {
+        long title = bpf_probe_read_user_str(record->arguments, ARGUMENTS_SIZE, (void *)start);
+
+        if (title > (long)length)
+            length = title;
+    }
+    record->arguments_length = length;
+}
+
+/* Fails only when the buffer is full; the process's next use of a socket then tries again. */
+static __noinline bool describe_process(struct task_struct *task, struct scoped_process *process)
+{
+    struct process_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+
+    if (!record)
+        return false;
+    record->record = (struct record){RECORD_PROCESS, 0, process->id, bpf_ktime_get_ns()};
+    record->image = process->image;
+    record->started = process->started;
+    record->pid = process->pid;
+    record->origin = process->origin;
+    record->is_32_bit = is_32_bit(task);
+    record->name_was_read = process->name_was_read;
+    record->arguments_length = 0;
+    __builtin_memcpy(record->declared_name, process->declared_name, DECLARED_NAME_SIZE);
+    read_paths(record, task);
+    if (task->tgid == bpf_get_current_pid_tgid() >> 32)
+        read_arguments(record, task->mm);
+    /* A new program may need a probe, and each moment without it costs attribution. */
+    bpf_ringbuf_submit(record,
+                       process->origin == ORIGIN_FORK ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP);
+    process->is_described = true;
+    return true;
+}
+
+static __always_inline void report_exit(const struct scoped_process *process)
+{
+    struct record record = {RECORD_EXIT, 0, process->id, bpf_ktime_get_ns()};
+
+    if (process->is_described)
+        bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+}
+
+struct environment_search {
+    struct scoped_process *process;
+    __u64 pointers;
+    __u64 pointer_size;
+};
+
+/* Of any other variable, no more than the start is read. */
+static long check_variable(__u64 index, struct environment_search *search)
+{
+    __u64 pointer = user_word(search->pointers + (__u32)index * search->pointer_size);
+    __u64 variable = first_bytes(pointer, search->pointer_size);
+
+    if (user_word(variable) != WORD("OTEL_SER") || user_word(variable + 8) != WORD("VICE_NAM") ||
+        !STARTS_WITH(user_word(variable + 16), "E="))
+        return 0;
+    bpf_probe_read_user_str(search->process->declared_name, DECLARED_NAME_SIZE,
+                            (void *)(variable + sizeof("OTEL_SERVICE_NAME")));
+    return 1;
+}
+
+/* Just after an exec the stack holds argc, argv and envp, and no title has overwritten them. */
+static __always_inline void read_declared_name(struct scoped_process *process,
+                                               const struct task_struct *task,
+                                               const struct linux_binprm *program)
+{
+    __u64 pointer_size = is_32_bit(task) ? 4 : 8;
+    struct environment_search search = {
+        process, task->mm->start_stack + (program->argc + 2) * pointer_size, pointer_size};
+
+    process->declared_name[0] = '\0';
+    process->name_was_read = true;
+    bpf_loop(smaller(program->envc, 16384), check_variable, &search, 0);
+}

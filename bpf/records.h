@@ -1,0 +1,204 @@
+/* All that the kernel and user space share. Ids are never reused; times are CLOCK_MONOTONIC. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include "bpf/go_layout.h"
+#include "bpf/protocol/head.h"
+
+enum record_kind {
+    RECORD_PROCESS,
+    RECORD_EXIT,
+    RECORD_CONNECTION,
+    RECORD_REQUEST,
+    RECORD_RESPONSE,
+    RECORD_ENDING,
+};
+
+struct record {
+    __u32 kind;
+    __u32 ordinal; /* of a request or response on its connection */
+    __u64 subject; /* the id of a process or of a connection */
+    __u64 time;
+};
+
+/* A process is one program in one thread group: an exec ends it, and begins another. */
+enum process_origin {
+    ORIGIN_FORK,
+    ORIGIN_EXEC,
+    ORIGIN_ADOPTED, /* it was running before it came into scope */
+};
+
+#define PATH_SIZE 768
+#define ARGUMENTS_SIZE 1024
+#define DECLARED_NAME_SIZE 128
+
+struct process_record {
+    struct record record;
+    __u64 image;   /* the id of the process that executed this program; forks share it */
+    __u64 started; /* CLOCK_MONOTONIC */
+    __u32 pid;     /* as the observer's PID namespace numbers it, or 0 */
+    __u16 arguments_length;
+    __u8 origin;
+    bool is_32_bit;
+    bool name_was_read; /* from the environment at exec; an empty name then means none */
+    __u8 padding[7];
+    /* Path components from the leaf up, each ended by a NUL, and then an empty one. */
+    char executable[PATH_SIZE];
+    char cgroup[PATH_SIZE];
+    char arguments[ARGUMENTS_SIZE];
+    char declared_name[DECLARED_NAME_SIZE];
+};
+
+/* Why the kernel ties a call to a request. User space decides what that is worth. */
+enum basis {
+    BASIS_NONE,        /* it runs for no request that is known */
+    BASIS_UNCLEAR,     /* it runs for a request, and nobody can tell which */
+    BASIS_IDLE_THREAD, /* the thread has answered its own request */
+    /* The rest name a request. */
+    BASIS_GO_CONTEXT,
+    BASIS_GOROUTINE,
+    BASIS_NGINX,
+    BASIS_THREAD,
+    BASIS_NONBLOCKING_THREAD,
+    BASIS_PIPELINED, /* the oldest of several open requests on its connection */
+    BASIS_CHILD_GOROUTINE,
+    BASIS_CHILD_PROCESS,
+    BASIS_CHILD_THREAD,
+};
+
+struct caller {
+    __u64 connection;
+    __u32 ordinal;
+    __u32 basis;
+};
+
+enum role {
+    ROLE_CLIENT,
+    ROLE_SERVER,
+    ROLE_LISTENER,
+};
+
+enum traffic {
+    TRAFFIC_NONE,
+    TRAFFIC_AWAITED, /* no bytes seen, but it seems to hold a request from before the capture */
+    TRAFFIC_UNCLEAR, /* bytes that may yet turn out to be part of a message */
+    TRAFFIC_FRAMED,
+    TRAFFIC_OPAQUE,
+    TRAFFIC_TUNNEL,
+};
+
+#define UNIX_PATH_SIZE 108
+
+/* Sent when a connection is first met, and again whenever its traffic changes kind. */
+struct connection_record {
+    struct record record;
+    __u64 process;
+    __u64 pair[2]; /* equal at the two ends of one connection; zero until it is established */
+    struct caller opener;
+    __u32 network_namespace;
+    __u16 local_port, remote_port;
+    __u8 local_ip[16], remote_ip[16]; /* IPv4 is mapped into IPv6 */
+    __u8 role;
+    __u8 traffic;
+    bool is_unix;
+    __u8 path_length;
+    char path[UNIX_PATH_SIZE]; /* the listener's; left out for TCP */
+};
+
+struct request_record {
+    struct record record; /* its time is that of the first byte */
+    __u64 process;
+    struct caller caller; /* on a client */
+    __u8 protocol;
+    bool is_multiplexed; /* on a server: the thread that read it has held two requests at once */
+    __u8 padding[6];
+    struct head head; /* cut after the text that is used */
+};
+
+struct response_record {
+    struct record record; /* its time is that of the last byte */
+    __u32 status;
+    __u32 padding;
+};
+
+enum ending {
+    ENDING_LOCAL, /* this end closed it first */
+    ENDING_PEER_CLOSED,
+    ENDING_PEER_RESET,
+    ENDING_TIMED_OUT,
+    ENDING_REFUSED,
+    ENDING_UNREACHABLE,
+    ENDING_OUT_OF_STEP, /* it goes on, but its open requests can no longer be followed */
+};
+
+struct ending_record {
+    struct record record;
+    __u64 last_response_byte;
+    __u16 status; /* of a response that has begun and was not reported, or 0 */
+    __u8 ending;
+    bool was_noticed;     /* a system call told the program of the ending */
+    bool is_whole;        /* that response needs nothing but this ending */
+    bool was_undelivered; /* the peer acknowledged none of it */
+    bool never_connected;
+    __u8 padding;
+};
+
+/* What the kernel counts instead of reporting. */
+enum trouble {
+    TROUBLE_BUFFER_FULL,
+    TROUBLE_CONNECTION_TABLE_FULL,
+    TROUBLE_PROCESS_TABLE_FULL,
+    TROUBLE_NO_MEMORY,
+    TROUBLE_OUT_OF_STEP,
+    TROUBLE_GOROUTINE_TABLE_FULL,
+    TROUBLE_IO_URING,
+    TROUBLE_COUNT,
+};
+
+struct trouble_key {
+    __u64 process;
+    __u64 trouble;
+};
+
+/* The value of the `processes` map. */
+struct scoped_process {
+    __u64 id;
+    __u64 image;
+    __u64 started;
+    __u32 pid;
+    __u8 origin;
+    bool is_described;
+    bool is_of_command;
+    bool name_was_read;
+    char declared_name[DECLARED_NAME_SIZE];
+};
+
+/* The value of the `go_images` map: a layout from user space, and what the kernel learns. */
+struct go_image {
+    struct go_layout layout;
+    __u64 local_address_key; /* http.LocalAddrContextKey */
+    __u64 net_fd_slot;       /* the stack slot that last held the netFD */
+};
+
+/* A cgroup by its place, which outlasts its id when a unit restarts. */
+struct cgroup_place {
+    __u64 parent;
+    char name[256];
+};
+
+struct capture_settings {
+    __u64 pid_namespace; /* the observer's */
+    __u64 wake_threshold;
+    __u32 observer_pid;
+    bool all;
+    bool has_cgroups;
+    __u8 padding[2];
+};
+
+_Static_assert(sizeof(struct process_record) == 2744, "no hidden padding");
+_Static_assert(sizeof(struct connection_record) == 216, "no hidden padding");
+_Static_assert(sizeof(struct request_record) == 600, "no hidden padding");
+_Static_assert(sizeof(struct response_record) == 32, "no hidden padding");
+_Static_assert(sizeof(struct ending_record) == 40, "no hidden padding");

@@ -1,0 +1,62 @@
+/* Which request is running right now: each runtime's rule, in the order of trying them. */
+#pragma once
+
+#include "bpf/runtime/go.h"
+#include "bpf/runtime/nginx.h"
+#include "bpf/runtime/thread.h"
+
+static __always_inline void begin_request(struct thread *thread,
+                                          const struct scoped_process *process,
+                                          struct connection *inbound)
+{
+    struct go_image *image = go_image_of(process);
+
+    if (image)
+        go_begin_request(image, inbound, thread->transfer.descriptor);
+    else
+        thread_begin_request(thread, inbound);
+}
+
+/* Finds the request on whose behalf the current thread uses an outbound connection. */
+__noinline int find_caller(struct thread *thread, struct scoped_process *process,
+                           struct connection *outbound, struct caller *caller)
+{
+    if (!thread || !process || !outbound || !caller)
+        return 0;
+
+    const struct go_image *image = go_image_of(process);
+    if (image)
+        go_goroutine_caller(&image->layout, process->id, caller);
+    else if (!nginx_caller(outbound, caller))
+        *caller = thread_caller(thread);
+    return 0;
+}
+
+/* Ties a new thread or process to the request that its parent is serving. */
+static __always_inline void pass_on_request(struct task_struct *parent, struct task_struct *child,
+                                            const struct scoped_process *process)
+{
+    const struct go_image *image = go_image_of(process);
+    const struct thread *thread = bpf_task_storage_get(&threads, parent, NULL, 0);
+    const struct connection *inbound = NULL;
+    bool is_thread = child->tgid == parent->tgid;
+    struct caller caller = {0};
+
+    if (image && !is_thread) {
+        inbound = go_goroutine_caller(&image->layout, process->id, &caller);
+    } else if (!image && thread) {
+        caller = thread_caller(thread);
+        inbound = follow(&thread->serving);
+    }
+    if (!inbound || !caller.connection)
+        return;
+
+    struct thread *heir = thread_of(child);
+    if (heir) {
+        heir->serving = refer_to(inbound);
+        heir->ordinal = caller.ordinal;
+        /* A thread of a process that the handler forked is as much the request's as it is. */
+        heir->basis = is_thread && caller.basis != BASIS_CHILD_PROCESS ? BASIS_CHILD_THREAD
+                                                                       : BASIS_CHILD_PROCESS;
+    }
+}

@@ -1,0 +1,154 @@
+/*
+ * Go. The goroutine that reads a request is the one that handles it, and a system call shows which
+ * goroutine makes it, so inbound requests need no probe. net/http's client writes from a goroutine
+ * of its own, so one probe in (*persistConn).roundTrip stamps the connection with its caller.
+ */
+#pragma once
+
+#include "bpf/arch.h"
+#include "bpf/runtime/serving.h"
+
+#define GO_STACK_SLOTS 128
+#define GO_CONTEXT_DEPTH 64
+/* A context.Context's itab: a header of 3 words, then Deadline, Done, Err and Value. */
+#define GO_ITAB_VALUE_METHOD 48
+
+struct go_interface {
+    __u64 type;
+    __u64 data;
+};
+
+static __always_inline struct go_image *go_image_of(const struct scoped_process *process)
+{
+    return bpf_map_lookup_elem(&go_images, &process->image);
+}
+
+/* Spares the page fault that reading through a word that is no heap pointer would cost. */
+static __always_inline bool go_is_near(__u64 pointer, __u64 heap_object)
+{
+    const __u64 reach = 1ULL << 38;
+
+    return pointer % 8 == 0 && pointer > 0xffffffff && pointer - heap_object + reach < 2 * reach;
+}
+
+/* The descriptor of the stream socket whose net.netFD is at `address`, or -1 if none is. */
+static __always_inline __s64 go_net_fd_descriptor(const struct go_layout *layout, __u64 address)
+{
+    __u64 kind[2];
+
+    bpf_probe_read_user(kind, sizeof(kind), (void *)(address + layout->net_fd_family));
+    if (kind[1] != SOCK_STREAM || (kind[0] != AF_UNIX && kind[0] != AF_INET && kind[0] != AF_INET6))
+        return -1;
+    return (__s64)user_word(address + layout->net_fd_descriptor);
+}
+
+struct go_stack_search {
+    struct go_image *image;
+    __u64 g, stack, descriptor;
+    __u64 net_fd;
+};
+
+static long go_check_slot(__u64 index, struct go_stack_search *search)
+{
+    __u64 slot = index ? (__u32)index - 1 : search->image->net_fd_slot;
+    __u64 word = user_word(search->stack + slot * 8);
+
+    if (!go_is_near(word, search->g) ||
+        go_net_fd_descriptor(&search->image->layout, word) != (__s64)search->descriptor)
+        return 0;
+    search->image->net_fd_slot = slot;
+    search->net_fd = word;
+    return 1;
+}
+
+static __always_inline void go_remember(void *map, struct go_key *key, __u64 value,
+                                        const struct connection *inbound)
+{
+    struct connection_reference reference = refer_to(inbound);
+
+    *key = (struct go_key){inbound->process, value};
+    if (value && bpf_map_update_elem(map, key, &reference, BPF_ANY))
+        count_trouble(inbound->process, TROUBLE_GOROUTINE_TABLE_FULL);
+}
+
+/* Runs in the read that completes a request's head, and has work to do once a connection. */
+__noinline int go_begin_request(struct go_image *image, struct connection *inbound,
+                                __u32 descriptor)
+{
+    if (!image || !inbound)
+        return 0;
+
+    __u64 g = go_current_g(&image->layout);
+    struct go_key handler = {inbound->process, user_word(g + image->layout.goroutine_id)};
+
+    if (handler.value == inbound->go_handler.value)
+        return 0;
+    forget_go_keys(inbound);
+
+    /* A goroutine that holds two requests is an event loop: tie it to neither. */
+    struct connection_reference *other = bpf_map_lookup_elem(&go_handlers, &handler);
+    const struct connection *held = other ? follow(other) : NULL;
+    if (held && (held->is_multiplexed || is_answering(held, last_request(held))))
+        inbound->is_multiplexed = true;
+    go_remember(&go_handlers, &inbound->go_handler, handler.value, inbound);
+
+    /* Every request's context holds the connection's net.Addr, and the netFD being read has it. */
+    struct go_stack_search search = {image, g, STACK_POINTER(user_registers()), descriptor};
+    bpf_loop(1 + GO_STACK_SLOTS, go_check_slot, &search, 0);
+    if (search.net_fd) {
+        __u64 address = user_word(search.net_fd + image->layout.net_fd_local + 8);
+
+        go_remember(&go_addresses, &inbound->go_local_address, address, inbound);
+    }
+    return 0;
+}
+
+static __always_inline const struct connection *go_inbound(void *map, __u64 process, __u64 value)
+{
+    struct go_key key = {process, value};
+    const struct connection_reference *reference = bpf_map_lookup_elem(map, &key);
+
+    return reference ? follow(reference) : NULL;
+}
+
+/*
+ * A goroutine that a handler started. Its parent goes on to the connection's later requests, so it
+ * stays tied to the request that was open at its first call, and to no other after that.
+ */
+static __always_inline const struct connection *go_child_caller(const struct go_key *goroutine,
+                                                                __u64 parent, struct caller *caller)
+{
+    const struct connection *inbound = go_inbound(&go_handlers, goroutine->process, parent);
+
+    if (!inbound || inbound->is_multiplexed)
+        return NULL;
+
+    const struct go_child *known = bpf_map_lookup_elem(&go_children, goroutine);
+    struct go_child child = {inbound->id, last_request(inbound)};
+    if (known)
+        child = *known;
+    else
+        bpf_map_update_elem(&go_children, goroutine, &child, BPF_ANY);
+    if (child.connection != inbound->id || !is_answering(inbound, child.ordinal))
+        return NULL;
+    *caller = (struct caller){inbound->id, child.ordinal, BASIS_CHILD_GOROUTINE};
+    return inbound;
+}
+
+/* Returns the inbound connection where there is one. */
+static __always_inline const struct connection *
+go_goroutine_caller(const struct go_layout *layout, __u64 process, struct caller *caller)
+{
+    __u64 g = go_current_g(layout);
+    struct go_key goroutine = {process, user_word(g + layout->goroutine_id)};
+    const struct connection *inbound = go_inbound(&go_handlers, process, goroutine.value);
+
+    *caller = caller_without_request(BASIS_NONE);
+    if (inbound && !inbound->is_multiplexed && is_still_open(inbound)) {
+        *caller = caller_serving(inbound, BASIS_GOROUTINE);
+        return inbound;
+    }
+    if (inbound || !layout->goroutine_parent)
+        return NULL;
+    return go_child_caller(&goroutine, user_word(g + layout->goroutine_parent), caller);
+}

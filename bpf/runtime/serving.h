@@ -1,0 +1,27 @@
+/* What the rules for all runtimes share: from an inbound connection to the request behind a call.
+ */
+#pragma once
+
+#include "bpf/connection.h"
+
+static __always_inline struct caller caller_without_request(enum basis basis)
+{
+    return (struct caller){.basis = basis};
+}
+
+static __always_inline __u32 last_request(const struct connection *inbound)
+{
+    return inbound->framer.streams[REQUESTS].messages - 1;
+}
+
+/* A server answers a connection's requests in order, so it is at work on the oldest open one. */
+static __always_inline struct caller caller_serving(const struct connection *inbound,
+                                                    enum basis basis)
+{
+    __s32 open = framer_open_requests(&inbound->framer);
+
+    if (open <= 0)
+        return caller_without_request(BASIS_UNCLEAR);
+    return (struct caller){inbound->id, inbound->framer.streams[RESPONSES].messages,
+                           open > 1 ? BASIS_PIPELINED : basis};
+}

@@ -1,0 +1,145 @@
+/* What the kernel remembers of processes, threads and connections. */
+#pragma once
+
+#include "bpf/kernel.h"
+#include "bpf/protocol/framer.h"
+#include "bpf/records.h"
+
+#define MAX_PROCESSES 32768
+#define MAX_CONNECTIONS 131072
+
+/* A socket's address finds its connection; the id tells it from a later one at that address. */
+struct connection_reference {
+    __u64 socket;
+    __u64 id;
+};
+
+/* A goroutine's id or a Go object's address, which mean something within one process only. */
+struct go_key {
+    __u64 process;
+    __u64 value;
+};
+
+struct connection {
+    __u64 id;
+    __u64 socket;
+    __u64 inode; /* of the socket's file, which tells that the address has been reused */
+    __u64 process;
+    __u64 last_active;
+    __u64 last_response_byte;
+    __u32 positions[2];   /* the TCP sequence number that each direction should have next */
+    __u32 response_start; /* that of the current response's first byte */
+    __u32 has_ended;      /* a word, so that two CPUs can race for it */
+    struct caller opener;
+    struct caller stamp; /* of the next request, left by the probe in Go's client */
+    struct go_key go_handler, go_local_address;
+    __u16 held_status; /* of a response that was written to a peer that may have left */
+    __u8 role;
+    __u8 traffic;
+    __u8 ending;
+    bool was_noticed;
+    bool was_undelivered;
+    bool never_connected;
+    bool is_unix;
+    bool is_connecting; /* it has no positions yet */
+    bool is_announced;
+    bool has_stamp;
+    bool is_multiplexed; /* the goroutine that reads it has held two requests at once */
+    bool has_had_reply;  /* before its protocol was known */
+    struct framer framer;
+    struct request_record request; /* the head is gathered in place, and sent from here */
+};
+
+/* The bytes that one system call moved, and how far they have been framed. */
+struct transfer {
+    __u64 socket, inode;
+    __s64 result;  /* as the system call gives it */
+    __u64 left;    /* bytes not yet framed */
+    __u64 unseen;  /* of those, how many come first and cannot be read */
+    __u64 address; /* the rest of the current buffer */
+    __u64 length;
+    __u64 vectors;      /* the struct iovec after it */
+    __u64 messages;     /* in a batch: the next struct mmsghdr */
+    __u64 message_left; /* and the bytes of this one that have not been reached */
+    __u64 time;
+    __u32 descriptor;
+    __u8 direction;
+    bool is_send;
+    bool is_readable;
+    bool does_not_wait;
+};
+
+struct thread {
+    /* The request that it read last, or that its parent was serving. */
+    struct connection_reference serving;
+    __u32 ordinal;
+    __u8 basis;
+    bool is_multiplexed; /* it has held two requests at once, so it is not thread-per-request */
+
+    /* Where sendmmsg() or recvmmsg() stands: the tracepoints fire once a message. */
+    __u64 batch;
+    __u32 batch_index;
+
+    /* Scratch space. Programs can be preempted, so a per-CPU map would not be private. */
+    struct transfer transfer;
+    struct window window;
+    struct connection_record announcement;
+};
+
+struct go_child {
+    __u64 connection;
+    __u64 ordinal;
+};
+
+const volatile struct capture_settings settings;
+
+/* Elements are allocated on demand: a small capture then costs little, and a large one fits. */
+#define HASH_MAP(name, key_type, value_type, capacity) \
+    struct {                                           \
+        __uint(type, BPF_MAP_TYPE_HASH);               \
+        __uint(map_flags, BPF_F_NO_PREALLOC);          \
+        __uint(max_entries, capacity);                 \
+        __type(key, key_type);                         \
+        __type(value, value_type);                     \
+    } name SEC(".maps")
+
+/* Filled by user space. */
+HASH_MAP(scope_pids, __u32, __u8, 4096);
+HASH_MAP(scope_cgroups, __u64, __u8, 4096);
+HASH_MAP(scope_places, struct cgroup_place, __u8, 1024);
+HASH_MAP(go_images, __u64, struct go_image, 4096);
+
+HASH_MAP(processes, __u32, struct scoped_process, MAX_PROCESSES);
+HASH_MAP(connections, __u64, struct connection, MAX_CONNECTIONS);
+HASH_MAP(troubles, struct trouble_key, __u64, 4096);
+
+/* Inbound connections by the id of the goroutine that reads them, and by their net.Addr. */
+HASH_MAP(go_handlers, struct go_key, struct connection_reference, MAX_CONNECTIONS / 2);
+HASH_MAP(go_addresses, struct go_key, struct connection_reference, MAX_CONNECTIONS / 2);
+
+/* The request behind a child goroutine's first call. Nothing reports a goroutine's end. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, struct go_key);
+    __type(value, struct go_child);
+} go_children SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct thread);
+} threads SEC(".maps");
+
+__u64 last_id;
+
+static __always_inline __u64 new_id(void)
+{
+    return __sync_fetch_and_add(&last_id, 1) + 1;
+}
+
+static __always_inline struct thread *thread_of(struct task_struct *task)
+{
+    return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}

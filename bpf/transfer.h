@@ -1,0 +1,229 @@
+/*
+ * Feeds the bytes that a system call moved to the connection's framer. They are still in the
+ * caller's buffers, and are copied a window at a time. Bodies are counted off, and never read.
+ */
+#pragma once
+
+#include "bpf/messages.h"
+#include "bpf/syscall.h"
+
+/* Bounds the time that one system call can spend here, to about a millisecond. */
+#define MAX_STEPS 65536
+
+struct feeding {
+    struct thread *thread;
+    struct scoped_process *process;
+    struct connection *connection;
+};
+
+static __always_inline enum framer_event pass_unseen(struct stream *stream,
+                                                     struct transfer *transfer, __u64 count)
+{
+    if (!stream->skip)
+        return FRAMER_REJECT;
+    count = smaller(count, stream->skip);
+    transfer->left -= count;
+    transfer->unseen -= smaller(count, transfer->unseen);
+    return framer_pass(stream, transfer->direction, count);
+}
+
+/* One step, while the window is empty. */
+static __always_inline enum framer_event advance(struct stream *stream, struct transfer *transfer,
+                                                 struct window *window)
+{
+    if (transfer->unseen)
+        return pass_unseen(stream, transfer, transfer->unseen);
+    if (stream->skip >= transfer->left)
+        return pass_unseen(stream, transfer, transfer->left);
+    if (!transfer->length)
+        return next_buffer(transfer) ? FRAMER_NOTHING : FRAMER_REJECT;
+
+    __u64 count = smaller(transfer->length, transfer->left);
+    __u64 address = transfer->address;
+
+    count = smaller(count, stream->skip ? stream->skip : WINDOW_SIZE);
+    transfer->address += count;
+    transfer->length -= count;
+    if (stream->skip)
+        return pass_unseen(stream, transfer, count);
+    transfer->left -= count;
+    window->at = 0;
+    window->end = count;
+    if (bpf_probe_read_user(window->bytes, masked(count - 1, WINDOW_SIZE - 1) + 1, (void *)address))
+        return FRAMER_REJECT;
+    return FRAMER_NOTHING;
+}
+
+/* Global, so that the verifier checks it once. */
+__noinline int take_step(struct connection *connection, struct thread *thread)
+{
+    if (!connection || !thread)
+        return FRAMER_REJECT;
+
+    struct framer *framer = &connection->framer;
+    enum direction direction = thread->transfer.direction;
+
+    if (window_left(&thread->window))
+        return framer_step(framer, &connection->request.head, &thread->window, direction);
+    return advance(framer_stream(framer, direction), &thread->transfer, &thread->window);
+}
+
+static __always_inline bool is_fed(const struct thread *thread)
+{
+    return !thread->transfer.left && !window_left(&thread->window);
+}
+
+static long feed_step(__u64 index, struct feeding *feeding)
+{
+    struct thread *thread = feeding->thread;
+    enum framer_event event = take_step(feeding->connection, thread);
+
+    if (event == FRAMER_NOTHING && index == MAX_STEPS - 1)
+        event = FRAMER_REJECT;
+    if (event != FRAMER_NOTHING &&
+        !report_event(feeding->connection, thread, feeding->process, event))
+        return 1;
+    return is_fed(thread);
+}
+
+/*
+ * TCP's sequence numbers reveal bytes that no hook reported, such as those spliced in. Returns
+ * false for a send that was already under way when the connection was joined.
+ */
+static __always_inline bool account_for_gap(struct connection *connection,
+                                            struct transfer *transfer)
+{
+    __u32 *expected = &connection->positions[masked(transfer->direction, 1)];
+    __u32 start = tcp_position(connection->socket, transfer->is_send) - transfer->left;
+    __s32 gap = (__s32)(start - *expected);
+
+    if (gap < 0 && -(__s64)gap >= (__s64)transfer->left)
+        return false;
+    /* A FIN takes a sequence number too. */
+    if (gap > 1 || (gap == 1 && SOCKET_STATE(connection->socket) == BPF_TCP_ESTABLISHED)) {
+        transfer->unseen += gap;
+        transfer->left += gap;
+    }
+    *expected += transfer->left;
+    return true;
+}
+
+/* A send is reported after its delivery, so another thread may be the first to read the answer. */
+static __always_inline bool is_request_on_its_way(const struct connection *connection)
+{
+    if (connection->role != ROLE_CLIENT)
+        return false;
+    if (connection->is_unix)
+        return connection->has_stamp;
+    return (__s32)(tcp_position(connection->socket, true) - connection->positions[REQUESTS]) > 1;
+}
+
+/* A reply to nothing that was seen: it can only hint at the protocol. */
+static __always_inline void note_stray_reply(struct connection *connection, struct thread *thread,
+                                             struct scoped_process *process)
+{
+    const struct transfer *transfer = &thread->transfer;
+    __u64 first = transfer->length ? transfer->address : user_word(transfer->vectors);
+
+    connection->has_had_reply = true;
+    if (connection->traffic == TRAFFIC_FRAMED)
+        return;
+    if (!transfer->unseen && framer_looks_like_response(user_word(first)))
+        announce_traffic(connection, thread, TRAFFIC_FRAMED);
+    else if (!connection->framer.joined_late)
+        report_opaque(connection, thread, process);
+}
+
+static __always_inline void observe_bytes(struct connection *connection, struct thread *thread,
+                                          struct scoped_process *process)
+{
+    struct transfer *transfer = &thread->transfer;
+    struct framer *framer = &connection->framer;
+
+    transfer->direction =
+        transfer->is_send == (connection->role == ROLE_CLIENT) ? REQUESTS : RESPONSES;
+    transfer->left = transfer->result;
+    transfer->unseen = transfer->is_readable ? 0 : transfer->left;
+    transfer->time = bpf_ktime_get_ns();
+    connection->last_active = transfer->time;
+    connection->process = process->id;
+    if (connection->is_connecting)
+        complete_connecting(connection);
+    if (!connection->is_unix && !account_for_gap(connection, transfer))
+        return;
+
+    const struct stream *stream = framer_stream(framer, transfer->direction);
+    if (transfer->direction == RESPONSES) {
+        connection->last_response_byte = transfer->time;
+        if (stream_is_between_messages(stream))
+            connection->response_start = connection->positions[RESPONSES] - transfer->left;
+    } else if (stream->skip || stream_is_between_messages(stream)) {
+        connection->request.record.time = transfer->time;
+    }
+
+    if (transfer->direction == RESPONSES && framer->protocol == PROTOCOL_UNDECIDED &&
+        !is_request_on_its_way(connection)) {
+        note_stray_reply(connection, thread, process);
+    } else {
+        struct feeding feeding = {thread, process, connection};
+
+        thread->window.at = 0;
+        thread->window.end = 0;
+        bpf_loop(MAX_STEPS, feed_step, &feeding, 0);
+    }
+    if (connection->traffic < TRAFFIC_UNCLEAR)
+        announce_traffic(connection, thread, TRAFFIC_UNCLEAR);
+}
+
+/* The end of the stream, or an error. */
+static __always_inline void observe_ending(const struct transfer *transfer)
+{
+    struct connection *connection = bpf_map_lookup_elem(&connections, &transfer->socket);
+
+    if (!connection || connection->inode != transfer->inode ||
+        (transfer->is_send && !transfer->result))
+        return;
+    note_ending(connection,
+                transfer->result ? ending_of_error(-transfer->result) : ENDING_PEER_CLOSED);
+    if (connection->role == ROLE_SERVER) {
+        /* A client may half-close and still read, and its request's handler runs on regardless. */
+        connection->was_noticed |= transfer->is_send;
+    } else if (!transfer->is_send) {
+        connection->was_noticed = true;
+        end_connection(connection);
+    }
+}
+
+static __always_inline bool is_worth_observing(long result)
+{
+    return result >= 0 || result == -ECONNRESET || result == -EPIPE || result == -ETIMEDOUT ||
+           result == -EHOSTUNREACH;
+}
+
+/* Observes the thread's `transfer`. */
+__noinline int observe_transfer(struct thread *thread, struct scoped_process *process)
+{
+    if (!thread || !process)
+        return 0;
+
+    const struct transfer *transfer = &thread->transfer;
+    if (transfer->result <= 0) {
+        observe_ending(transfer);
+        return 0;
+    }
+
+    struct connection *connection = meet_connection(transfer->socket, transfer->inode, process->id,
+                                                    transfer->is_send ? transfer->result : 0,
+                                                    transfer->is_send ? 0 : transfer->result);
+    if (!connection || connection->has_ended)
+        return 0;
+    if (connection->traffic < TRAFFIC_OPAQUE)
+        observe_bytes(connection, thread, process);
+    else if (!connection->is_announced)
+        announce(connection, thread);
+    if (connection->role == ROLE_SERVER && !transfer->is_send &&
+        connection->traffic != TRAFFIC_FRAMED &&
+        connection->framer.joined_late | (connection->traffic >= TRAFFIC_OPAQUE))
+        thread_begin_unseen_request(thread);
+    return 0;
+}

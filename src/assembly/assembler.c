@@ -1,0 +1,101 @@
+#include "assembly/internal.h"
+
+#include <stdlib.h>
+
+/* Long enough for most requests whose records were lost to have been answered. */
+#define BLINDNESS_AFTER_LOSS (10 * SECOND)
+
+struct assembler *assembler_new(struct routes *routes, struct services *services, int64_t start)
+{
+    struct assembler *assembler = allocate(sizeof(*assembler));
+
+    assembler->routes = routes;
+    assembler->services = services;
+    assembler->topology = topology_new();
+    assembler->wall_offset = clock_wall() - clock_monotonic();
+    assembler->taken_at = start;
+    return assembler;
+}
+
+void assembler_free(struct assembler *assembler)
+{
+    if (!assembler)
+        return;
+    connections_finish(assembler, assembler->taken_at);
+    listeners_free(assembler);
+    processes_free(assembler);
+    table_free(&assembler->connections);
+    table_free(&assembler->unpaired);
+    table_free(&assembler->peers);
+    table_free(&assembler->addresses);
+    table_free(&assembler->destinations);
+    topology_free(assembler->topology);
+    free(assembler);
+}
+
+void assembler_add_record(struct assembler *assembler, const struct record *record)
+{
+    if (record->kind == RECORD_EXIT) {
+        struct process *process = process_find(assembler, record->subject);
+
+        if (process)
+            process->exited_at = (int64_t)record->time;
+        return;
+    }
+    if (record->kind == RECORD_CONNECTION) {
+        connection_announce(assembler, (const struct connection_record *)record);
+        return;
+    }
+
+    /* What follows a lost announcement has been counted as lost with it. */
+    struct connection *connection = connection_find(assembler, record->subject);
+    if (!connection)
+        return;
+    if (record->kind == RECORD_REQUEST)
+        exchange_add_request(assembler, connection, (const struct request_record *)record);
+    else if (record->kind == RECORD_RESPONSE)
+        exchange_add_response(assembler, connection, (const struct response_record *)record);
+    else if (record->kind == RECORD_ENDING)
+        connection_end(assembler, connection, (const struct ending_record *)record);
+    connection_update_busy(connection);
+}
+
+void assembler_note_loss(struct assembler *assembler, int64_t now)
+{
+    assembler->blind_until = now + BLINDNESS_AFTER_LOSS;
+}
+
+void assembler_advance(struct assembler *assembler, int64_t now)
+{
+    connections_advance(assembler, now);
+}
+
+void assembler_finish(struct assembler *assembler, int64_t now)
+{
+    connections_finish(assembler, now);
+    assembler->is_finished = true;
+}
+
+struct topology *assembler_take(struct assembler *assembler, int64_t now)
+{
+    struct topology *topology = assembler->topology;
+
+    listeners_write(assembler, now);
+    processes_write(assembler, now);
+    topology_note_window(topology, assembler->taken_at + assembler->wall_offset,
+                         now + assembler->wall_offset);
+    assembler->topology = topology_new();
+    assembler->taken_at = now;
+    /* Follows the wall clock when it is set. */
+    assembler->wall_offset = clock_wall() - clock_monotonic();
+    return topology;
+}
+
+struct assembler_totals assembler_totals(const struct assembler *assembler)
+{
+    struct assembler_totals totals = assembler->totals;
+
+    TABLE_EACH(const struct process, process, &assembler->processes)
+        totals.processes += process->uses_sockets && !process->exited_at;
+    return totals;
+}

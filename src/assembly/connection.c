@@ -1,0 +1,241 @@
+/* A connection's life in user space: announced, paired with its other end, settled, dropped. */
+#include "assembly/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* How long an ended connection is kept, for late reports of calls that its requests made. */
+#define LINGERING_TIME (2 * SETTLING_TIME)
+/* How long bytes may fit no protocol before the connection counts as opaque. */
+#define PATIENCE_WITH_UNCLEAR (5 * SECOND)
+/* How long a request from before the capture is taken to be open. */
+#define PATIENCE_WITH_AWAITED (30 * SECOND)
+
+struct connection *connection_find(struct assembler *assembler, uint64_t id)
+{
+    return table_find(&assembler->connections, KEY_OF(id));
+}
+
+static void set_busy(struct connection *connection, bool is_busy)
+{
+    connection->process->busy_connections += (unsigned)(is_busy - connection->is_busy);
+    connection->is_busy = is_busy;
+}
+
+void connection_update_busy(struct connection *connection)
+{
+    bool may_hide_requests =
+        connection->traffic != TRAFFIC_NONE && connection->traffic != TRAFFIC_FRAMED;
+
+    set_busy(connection, connection->role == ROLE_SERVER && !connection->ended_at &&
+                             (connection->open.length || may_hide_requests));
+}
+
+void connection_set_process(struct connection *connection, struct process *process)
+{
+    if (connection->process)
+        set_busy(connection, false);
+    process_refer(&connection->process, process);
+    process->uses_sockets = true;
+}
+
+static void settle(struct assembler *assembler, struct connection *connection)
+{
+    connection->is_settled = true;
+    BUFFER_EACH(struct exchange, exchange, &connection->finished)
+        exchange_finish(assembler, connection, exchange);
+    buffer_free(&connection->finished);
+}
+
+static void stop_waiting_for_peer(struct assembler *assembler, const struct connection *connection)
+{
+    struct connection **waiting = table_find(&assembler->unpaired, KEY_OF(connection->pair));
+
+    if (waiting && *waiting == connection)
+        table_remove(&assembler->unpaired, (void *)waiting);
+}
+
+static bool are_ends_of_one(const struct connection *one, const struct connection *other)
+{
+    return one->role != other->role &&
+           (!one->unix_address || strcmp(one->unix_address, other->unix_address) == 0);
+}
+
+static void pair(struct assembler *assembler, struct connection *connection)
+{
+    struct connection **waiting = table_insert(&assembler->unpaired, KEY_OF(connection->pair),
+                                               sizeof(struct connection *), NULL);
+    struct connection *other = *waiting;
+
+    if (!other || !are_ends_of_one(connection, other)) {
+        *waiting = connection;
+        return;
+    }
+    table_remove(&assembler->unpaired, (void *)waiting);
+    process_refer(&connection->peer, other->process);
+    process_refer(&other->peer, connection->process);
+}
+
+static void describe(struct connection *connection, const struct connection_record *record)
+{
+    bool is_client = record->role == ROLE_CLIENT;
+
+    connection->role = record->role;
+    connection->opened_at = (int64_t)record->record.time;
+    connection->network_namespace = record->network_namespace;
+    if (record->is_unix) {
+        connection->unix_address =
+            address_of_unix_path((struct text){record->path, record->path_length});
+        return;
+    }
+    *(is_client ? &connection->client : &connection->server) =
+        address_of(record->local_ip, record->local_port);
+    *(is_client ? &connection->server : &connection->client) =
+        address_of(record->remote_ip, record->remote_port);
+}
+
+void connection_announce(struct assembler *assembler, const struct connection_record *record)
+{
+    struct process *process = process_find(assembler, record->process);
+    int64_t time = (int64_t)record->record.time;
+    bool is_new;
+
+    if (!process) {
+        assembler_add_trouble(assembler, 0, (enum reason)TROUBLE_BUFFER_FULL, 1, time);
+        return;
+    }
+
+    struct connection *connection = table_insert(
+        &assembler->connections, KEY_OF(record->record.subject), sizeof(*connection), &is_new);
+    connection_set_process(connection, process);
+    if (is_new) {
+        describe(connection, record);
+        if (connection->role != ROLE_CLIENT)
+            listener_attach(assembler, connection);
+    }
+
+    bool is_unframed = record->traffic != TRAFFIC_FRAMED && record->traffic != TRAFFIC_TUNNEL;
+    if (connection->role == ROLE_CLIENT && !record->is_unix && is_unframed &&
+        (is_new || (!connection->opener.request && record->opener.connection))) {
+        connection->opener = attribute(assembler, process, &record->opener, time);
+    }
+    if (!connection->pair[0] && record->pair[0]) {
+        memcpy(connection->pair, record->pair, sizeof(connection->pair));
+        pair(assembler, connection);
+    }
+    if (record->traffic == TRAFFIC_OPAQUE && connection->role == ROLE_SERVER)
+        coverage_add(process, REASON_OPAQUE_INBOUND, time);
+    connection->traffic = record->traffic;
+    connection->changed_at = time;
+    connection->is_settled &= connection->peer != NULL;
+    connection_update_busy(connection);
+}
+
+/* Counts the connection as one call with no endpoint. */
+static void count_whole(struct assembler *assembler, struct connection *connection,
+                        enum outcome outcome)
+{
+    struct exchange exchange = {
+        .cause = connection->opener, .outcome = outcome, .start = connection->opened_at};
+
+    connection->opener.request = NULL;
+    connection->is_counted = true;
+    exchange_finish(assembler, connection, &exchange);
+}
+
+static enum outcome outcome_of_connect(enum ending ending)
+{
+    switch (ending) {
+    case ENDING_REFUSED:
+    case ENDING_PEER_RESET:
+        return OUTCOME_REFUSED;
+    case ENDING_TIMED_OUT:
+        return OUTCOME_TIMEOUT;
+    default:
+        return OUTCOME_UNREACHABLE;
+    }
+}
+
+void connection_end(struct assembler *assembler, struct connection *connection,
+                    const struct ending_record *record)
+{
+    exchanges_end(assembler, connection, record);
+    if (record->ending == ENDING_OUT_OF_STEP) {
+        connection->traffic = TRAFFIC_UNCLEAR;
+        return;
+    }
+    connection->ended_at = (int64_t)record->record.time;
+    listener_detach(connection, connection->ended_at);
+    if (record->never_connected)
+        count_whole(assembler, connection, outcome_of_connect(record->ending));
+}
+
+/* Counts a TCP connection that has carried no request, once it is clear that none will come. */
+static void judge(struct assembler *assembler, struct connection *connection, int64_t now,
+                  bool is_last_chance)
+{
+    enum traffic traffic = connection->traffic;
+
+    if (connection->is_counted || connection->unix_address || connection->role == ROLE_LISTENER)
+        return;
+
+    bool is_unclear = traffic == TRAFFIC_UNCLEAR &&
+                      (is_last_chance || now - connection->changed_at > PATIENCE_WITH_UNCLEAR);
+    bool is_silent = traffic == TRAFFIC_NONE && connection->role == ROLE_CLIENT && is_last_chance;
+
+    /* Beside HTTP, those two are the rest of an earlier message, and a pool's spare. */
+    if (traffic == TRAFFIC_OPAQUE ||
+        ((is_unclear || is_silent) && !is_known_destination(assembler, connection)))
+        count_whole(assembler, connection, OUTCOME_OK);
+}
+
+static void drop(struct assembler *assembler, struct connection *connection)
+{
+    stop_waiting_for_peer(assembler, connection);
+    set_busy(connection, false);
+    for (size_t i = 0; i < RECENT_REQUESTS; i++)
+        request_release(connection->recent[i]);
+    request_release(connection->opener.request);
+    process_refer(&connection->process, NULL);
+    process_refer(&connection->peer, NULL);
+    buffer_free(&connection->open);
+    free(connection->unix_address);
+    free(connection->client_text);
+    free(connection->server_text);
+    table_remove(&assembler->connections, connection);
+}
+
+void connections_advance(struct assembler *assembler, int64_t now)
+{
+    TABLE_EACH(struct connection, connection, &assembler->connections) {
+        if (!connection->is_settled && now - connection->changed_at < SETTLING_TIME)
+            continue;
+        if (!connection->is_settled)
+            settle(assembler, connection);
+        if (connection->traffic == TRAFFIC_AWAITED &&
+            now - connection->changed_at > PATIENCE_WITH_AWAITED) {
+            connection->traffic = TRAFFIC_NONE;
+            connection_update_busy(connection);
+        }
+
+        bool is_over = connection->ended_at && now - connection->ended_at > LINGERING_TIME;
+        judge(assembler, connection, now, is_over);
+        if (is_over) {
+            exchanges_end(assembler, connection, NULL);
+            drop(assembler, connection);
+        }
+    }
+}
+
+void connections_finish(struct assembler *assembler, int64_t now)
+{
+    TABLE_EACH(struct connection, connection, &assembler->connections) {
+        settle(assembler, connection);
+        exchanges_end(assembler, connection, NULL);
+    }
+    TABLE_EACH(struct connection, connection, &assembler->connections) {
+        judge(assembler, connection, now, true);
+        listener_detach(connection, now);
+        drop(assembler, connection);
+    }
+}

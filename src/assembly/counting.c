@@ -1,0 +1,222 @@
+/* Names both ends of a finished exchange, and counts it. */
+#include "assembly/internal.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Strangers choose their addresses and Hosts, so each set of them is capped. */
+#define MAX_PEERS 1000
+#define MAX_ADDRESSES 10000
+#define MAX_DESTINATIONS 65536
+#define OTHER_PEERS "{other}"
+
+struct destination {
+    const char *service;
+    struct address address;
+    uint16_t role;
+    uint32_t network_namespace;
+};
+
+/* The string's lasting copy, or NULL if the set is full. */
+static const char *admit(struct table *set, size_t capacity, struct text name)
+{
+    const void *known = table_find(set, name);
+
+    if (known)
+        return table_key(known).data;
+    return set->count < capacity ? table_intern(set, name) : NULL;
+}
+
+static const char *client_text(struct connection *connection)
+{
+    if (!connection->client_text && !connection->unix_address)
+        connection->client_text = string_copy(address_ip(&connection->client).string);
+    return connection->client_text;
+}
+
+static const char *server_text(struct connection *connection)
+{
+    if (connection->unix_address)
+        return connection->unix_address;
+    if (!connection->server_text)
+        connection->server_text = string_copy(address_with_port(&connection->server).string);
+    return connection->server_text;
+}
+
+static void name_addresses(struct assembler *assembler, struct connection *connection,
+                           struct edge_key *key)
+{
+    const char *client = client_text(connection);
+
+    if (client)
+        key->caller_address = admit(&assembler->addresses, MAX_ADDRESSES, text_of(client));
+    key->callee_address =
+        admit(&assembler->addresses, MAX_ADDRESSES, text_of(server_text(connection)));
+}
+
+static const char *name_peer(struct assembler *assembler, struct connection *connection,
+                             struct text name, int64_t time)
+{
+    const char *peer = admit(&assembler->peers, MAX_PEERS, name);
+
+    if (!peer)
+        coverage_add(connection->process, REASON_PEER_OVERFLOW, time);
+    return peer ? peer : OTHER_PEERS;
+}
+
+static const char *name_outside_caller(struct assembler *assembler, struct connection *connection,
+                                       int64_t time)
+{
+    const char *ip = client_text(connection);
+    const char *ruled = services_name_peer(assembler->services, text_of(""), ip ? ip : "", 0);
+
+    return ruled ? ruled : name_peer(assembler, connection, text_of(ip ? ip : "unix"), time);
+}
+
+static const char *name_outside_callee(struct assembler *assembler, struct connection *connection,
+                                       struct text host, int64_t time)
+{
+    struct address_text ip = {0};
+
+    if (!connection->unix_address)
+        ip = address_ip(&connection->server);
+
+    const char *ruled =
+        services_name_peer(assembler->services, host, ip.string, connection->server.port);
+    if (ruled)
+        return ruled;
+    if (!host.length)
+        return name_peer(assembler, connection, text_of(server_text(connection)), time);
+
+    CLEANUP(buffer_free) struct buffer name = {0};
+    buffer_append_printable(&name, host);
+    for (size_t i = 0; i < name.length; i++)
+        name.data[i] = (char)tolower((unsigned char)name.data[i]);
+    return name_peer(assembler, connection, buffer_text(&name), time);
+}
+
+static struct destination destination_of(struct assembler *assembler, struct connection *connection)
+{
+    return (struct destination){process_service(assembler, connection->process), connection->server,
+                                connection->role, connection->network_namespace};
+}
+
+bool is_known_destination(struct assembler *assembler, struct connection *connection)
+{
+    struct destination destination = destination_of(assembler, connection);
+
+    return table_find(&assembler->destinations, KEY_OF(destination));
+}
+
+static void note_destination(struct assembler *assembler, struct connection *connection)
+{
+    struct destination destination = destination_of(assembler, connection);
+
+    connection->is_destination_noted = true;
+    admit(&assembler->destinations, MAX_DESTINATIONS, KEY_OF(destination));
+}
+
+static struct route name_route(struct assembler *assembler, const char *service,
+                               const struct request *request, int64_t time)
+{
+    const struct target *target = &request->target;
+    struct route route =
+        routes_name(assembler->routes, service, target->method, target->path, target->is_path_cut);
+
+    if (route.kind == ROUTE_OVERFLOW)
+        coverage_add(request->process, REASON_ROUTE_OVERFLOW, time);
+    if (route.kind == ROUTE_CUT || target->is_host_cut)
+        coverage_add(request->process, REASON_CUT_VALUE, time);
+    return route;
+}
+
+/* The endpoint of a request that a process in scope serves, or NULL if it is left out. */
+static const char *inbound_endpoint(struct assembler *assembler, struct request *request,
+                                    int64_t time)
+{
+    if (!request->is_named) {
+        request->route =
+            name_route(assembler, process_service(assembler, request->process), request, time);
+        request->is_named = true;
+    }
+    return request->route.endpoint;
+}
+
+/* Returns false where the edge is not this end's to count. */
+static bool name_from_server(struct assembler *assembler, struct connection *connection,
+                             const struct exchange *exchange, const struct sample *sample,
+                             struct edge_key *key)
+{
+    struct request *request = exchange->request;
+
+    key->callee = process_service(assembler, request ? request->process : connection->process);
+    if (request) {
+        key->callee_endpoint = inbound_endpoint(assembler, request, exchange->start);
+        if (!key->callee_endpoint)
+            return false;
+        topology_count_request(assembler->topology, key->callee, key->callee_endpoint, sample);
+        assembler->totals.requests++;
+    }
+    if (connection->peer)
+        return false;
+    key->caller = name_outside_caller(assembler, connection, exchange->start);
+    key->attribution = ATTRIBUTION_UNKNOWN;
+    key->side = SIDE_SERVER;
+    return true;
+}
+
+static bool name_from_client(struct assembler *assembler, struct connection *connection,
+                             const struct exchange *exchange, struct edge_key *key)
+{
+    const struct request *request = exchange->request;
+    struct request *cause = exchange->cause.request;
+    struct process *caller = request ? request->process : connection->process;
+    struct process *callee = connection->peer;
+
+    /* A helper that a handler runs calls in the name of the handler's service. */
+    key->caller = process_service(assembler, cause ? cause->process : caller);
+    if (cause) {
+        key->caller_endpoint = inbound_endpoint(assembler, cause, exchange->start);
+        if (!key->caller_endpoint)
+            return false;
+    }
+    if (!callee)
+        callee = listener_process(assembler, connection, exchange->outcome == OUTCOME_REFUSED);
+    if (callee) {
+        key->callee = process_service(assembler, callee);
+    } else {
+        key->callee = name_outside_callee(
+            assembler, connection, request ? request->target.host : text_of(""), exchange->start);
+    }
+    key->attribution = exchange->cause.attribution;
+    key->side = connection->peer ? SIDE_BOTH : SIDE_CLIENT;
+    if (request)
+        key->callee_endpoint =
+            name_route(assembler, key->callee, request, exchange->start).endpoint;
+    return !request || key->callee_endpoint;
+}
+
+void count_exchange(struct assembler *assembler, struct connection *connection,
+                    const struct exchange *exchange)
+{
+    const struct request *request = exchange->request;
+    struct sample sample = {exchange->start + assembler->wall_offset, NO_LATENCY,
+                            exchange->outcome};
+    struct edge_key key = {.protocol = "tcp"};
+
+    if (exchange->end)
+        sample.latency = exchange->end > exchange->start ? exchange->end - exchange->start : 0;
+    if (request) {
+        key.protocol = request->protocol == PROTOCOL_FASTCGI ? "fastcgi" : "http";
+        if (!connection->is_destination_noted)
+            note_destination(assembler, connection);
+    }
+    if (connection->role == ROLE_SERVER
+            ? !name_from_server(assembler, connection, exchange, &sample, &key)
+            : !name_from_client(assembler, connection, exchange, &key))
+        return;
+    if (key.side != SIDE_BOTH)
+        name_addresses(assembler, connection, &key);
+    topology_count_call(assembler->topology, &key, &sample);
+    assembler->totals.calls++;
+}

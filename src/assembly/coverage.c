@@ -1,0 +1,150 @@
+/* Writes down which processes were watched, and what could not be seen of each. */
+#include "assembly/internal.h"
+
+static const struct {
+    const char *name;
+    enum shortfall_kind kind;
+    const char *detail;
+} reasons[REASON_COUNT] = {
+    [TROUBLE_BUFFER_FULL] = {"buffer-full", SHORTFALL_LOSS,
+                             "events came faster than they were read; raise --buffer-size"},
+    [TROUBLE_CONNECTION_TABLE_FULL] = {"connection-table-full", SHORTFALL_LOSS,
+                                       "too many connections were open; narrow the scope"},
+    [TROUBLE_PROCESS_TABLE_FULL] = {"process-table-full", SHORTFALL_LOSS,
+                                    "too many processes were in scope; narrow the scope"},
+    [TROUBLE_NO_MEMORY] = {"no-memory", SHORTFALL_LOSS,
+                           "the kernel had no memory to follow a thread or a connection"},
+    [TROUBLE_OUT_OF_STEP] = {"out-of-step", SHORTFALL_LOSS,
+                             "a connection carried bytes that were malformed or unreadable"},
+    [REASON_HOOK_SKIPPED] = {"hook-skipped", SHORTFALL_LOSS,
+                             "the kernel skipped a hook that was already running on that CPU"},
+    [TROUBLE_GOROUTINE_TABLE_FULL] = {"goroutine-table-full", SHORTFALL_GAP,
+                                      "too many connections were open to attribute calls for all"},
+    [TROUBLE_IO_URING] = {"io-uring", SHORTFALL_GAP,
+                          "traffic that passes through io_uring is not read"},
+    [REASON_32_BIT] = {"32-bit", SHORTFALL_GAP, "the traffic of a 32-bit program is not read"},
+    [REASON_GO_UNSUPPORTED] = {"go-unsupported", SHORTFALL_GAP},
+    [REASON_PROBE_FAILED] = {"probe-failed", SHORTFALL_GAP},
+    [REASON_PROBE_LATE] = {"probe-late", SHORTFALL_GAP,
+                           "calls of requests that came before its probe was placed are unknown"},
+    [REASON_EVENT_LOOP] = {"event-loop", SHORTFALL_GAP,
+                           "its calls do not run on a thread that serves one request alone, so "
+                           "their endpoint is unknown"},
+    [REASON_OPAQUE_INBOUND] =
+        {"opaque-inbound", SHORTFALL_GAP,
+         "requests are not seen on connections in another protocol, or in TLS"},
+    [REASON_CUT_VALUE] = {"cut-value", SHORTFALL_GAP,
+                          "a path or a Host was too long to read whole"},
+    [REASON_ROUTE_OVERFLOW] = {"route-overflow", SHORTFALL_GAP,
+                               "it met more endpoints than the cap; give --routes or --max-routes"},
+    [REASON_PEER_OVERFLOW] = {"peer-overflow", SHORTFALL_GAP,
+                              "it met too many peers out of scope; group them with --name"},
+};
+
+static void write_shortfall(struct assembler *assembler, struct process_key process,
+                            const struct shortfall_tally *tally, const char *detail)
+{
+    struct shortfall_key key = {process, reasons[tally->reason].kind, reasons[tally->reason].name,
+                                detail ? detail : reasons[tally->reason].detail};
+
+    topology_note_shortfall(assembler->topology, &key, tally->count,
+                            tally->start + assembler->wall_offset,
+                            tally->end + assembler->wall_offset);
+}
+
+static void add_tally(struct process *process, struct shortfall_tally addition)
+{
+    process->uses_sockets = true;
+    BUFFER_EACH(struct shortfall_tally, tally, &process->shortfalls) {
+        if (tally->reason == addition.reason) {
+            tally->count += addition.count;
+            tally->start = addition.start < tally->start ? addition.start : tally->start;
+            tally->end = addition.end > tally->end ? addition.end : tally->end;
+            return;
+        }
+    }
+    *BUFFER_PUSH(&process->shortfalls, struct shortfall_tally) = addition;
+}
+
+void coverage_add(struct process *process, enum reason reason, int64_t time)
+{
+    add_tally(process, (struct shortfall_tally){reason, 1, time, time});
+}
+
+void assembler_add_trouble(struct assembler *assembler, uint64_t process_id, enum reason reason,
+                           uint64_t count, int64_t now)
+{
+    struct process *process = process_find(assembler, process_id);
+    struct shortfall_tally tally = {reason, count, assembler->taken_at, now};
+
+    if (reasons[reason].kind == SHORTFALL_LOSS)
+        assembler->totals.lost += count;
+    if (!process) {
+        write_shortfall(assembler, (struct process_key){0}, &tally, NULL);
+        return;
+    }
+    if (reason == (enum reason)TROUBLE_IO_URING)
+        process->blind_until = INT64_MAX;
+    add_tally(process, tally);
+}
+
+/* The gaps that come of what a process is, and that last as long as it does. */
+static void write_standing_gaps(struct assembler *assembler, const struct process *process,
+                                struct process_key key, int64_t start, int64_t end)
+{
+    const struct go_outcome *go = process->go;
+
+    if (process->is_32_bit)
+        write_shortfall(assembler, key, &(struct shortfall_tally){REASON_32_BIT, 0, start, end},
+                        NULL);
+    if (go && !go->probed_at) {
+        write_shortfall(assembler, key, &(struct shortfall_tally){go->reason, 0, start, end},
+                        go->detail);
+    } else if (go && process->first_request && process->first_request < go->probed_at &&
+               start <= go->probed_at + SECOND) {
+        struct shortfall_tally late = {REASON_PROBE_LATE, 0, process->first_request, go->probed_at};
+
+        write_shortfall(assembler, key, &late, NULL);
+    }
+}
+
+static void write_process(struct assembler *assembler, const struct process *process,
+                          const struct process_key *key, int64_t start, int64_t end)
+{
+    CLEANUP(buffer_free) struct buffer executable = {0};
+    CLEANUP(buffer_free) struct buffer cgroup = {0};
+
+    buffer_append_printable(&executable, text_of(process->executable));
+    buffer_append_printable(&cgroup, text_of(process->cgroup));
+
+    struct process_details details = {buffer_string(&executable), buffer_string(&cgroup),
+                                      process->runtime, start + assembler->wall_offset,
+                                      end + assembler->wall_offset};
+    topology_note_process(assembler->topology, key, &details);
+}
+
+void coverage_write(struct assembler *assembler, struct process *process, int64_t now)
+{
+    int64_t start = process->noted_at ? process->noted_at : process->first_seen;
+    int64_t end = process->exited_at ? process->exited_at : now;
+
+    if (!process->uses_sockets || (start >= end && !process->shortfalls.length))
+        return;
+    if (!process->noted_at)
+        process->is_folded = process->exited_at && end - start < SECOND;
+
+    struct process_key key = {process_service(assembler, process)};
+    if (!process->is_folded) {
+        key.pid = process->pid;
+        key.started = process->started;
+    }
+    write_process(assembler, process, &key, start, end);
+    write_standing_gaps(assembler, process, key, start, end);
+    BUFFER_EACH(const struct shortfall_tally, tally, &process->shortfalls) {
+        /* Go's calls before its probe was placed have a reason of their own. */
+        if (tally->reason != REASON_EVENT_LOOP || !process->go)
+            write_shortfall(assembler, key, tally, NULL);
+    }
+    buffer_truncate(&process->shortfalls, 0);
+    process->noted_at = end;
+}

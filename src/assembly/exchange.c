@@ -1,0 +1,236 @@
+/* Joins requests to their responses, or to the end of their connection. */
+#include "assembly/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_PIPELINE 1024
+
+static char *keep_text(char *store, struct text *text)
+{
+    if (text->length)
+        memcpy(store, text->data, text->length);
+    text->data = store;
+    return store + text->length;
+}
+
+static struct request *request_new(const struct request_record *record, struct process *process)
+{
+    struct target target = head_target(&record->head, record->protocol);
+    size_t text_size = target.method.length + target.path.length + target.host.length;
+    struct request *request = reallocate(NULL, sizeof(*request) + text_size);
+    char *store = request->text;
+
+    store = keep_text(store, &target.method);
+    store = keep_text(store, &target.path);
+    keep_text(store, &target.host);
+    *request = (struct request){
+        .users = 1,
+        .ordinal = record->record.ordinal,
+        .protocol = record->protocol,
+        .target = target,
+    };
+    process_refer(&request->process, process);
+    return request;
+}
+
+struct request *request_share(struct request *request)
+{
+    if (request)
+        request->users++;
+    return request;
+}
+
+void request_release(struct request *request)
+{
+    if (!request || --request->users)
+        return;
+    process_refer(&request->process, NULL);
+    free(request);
+}
+
+struct request *exchange_find_request(const struct connection *connection, uint32_t ordinal)
+{
+    struct request *recent = connection->recent[ordinal % RECENT_REQUESTS];
+
+    if (recent && recent->ordinal == ordinal)
+        return recent;
+    BUFFER_EACH(const struct exchange, exchange, &connection->open) {
+        if (exchange->ordinal == ordinal)
+            return exchange->request;
+    }
+    return NULL;
+}
+
+void exchange_finish(struct assembler *assembler, struct connection *connection,
+                     struct exchange *exchange)
+{
+    if (!connection->is_settled) {
+        *BUFFER_PUSH(&connection->finished, struct exchange) = *exchange;
+        return;
+    }
+    count_exchange(assembler, connection, exchange);
+    request_release(exchange->request);
+    request_release(exchange->cause.request);
+}
+
+static struct exchange *oldest(const struct connection *connection)
+{
+    return connection->open.length ? BUFFER_ITEMS(&connection->open, struct exchange) : NULL;
+}
+
+/* A response whose request was never reported is not a call, and is dropped. */
+static void finish_oldest(struct assembler *assembler, struct connection *connection)
+{
+    struct buffer *open = &connection->open;
+    struct exchange exchange = *oldest(connection);
+
+    memmove(open->data, open->data + sizeof(exchange), open->length - sizeof(exchange));
+    buffer_truncate(open, open->length - sizeof(exchange));
+    if (exchange.request)
+        exchange_finish(assembler, connection, &exchange);
+}
+
+static bool precedes(uint32_t ordinal, uint32_t other)
+{
+    return (int32_t)(ordinal - other) < 0;
+}
+
+static enum outcome outcome_of_status(unsigned status)
+{
+    if (status >= 500)
+        return OUTCOME_5XX;
+    return status >= 400 ? OUTCOME_4XX : OUTCOME_OK;
+}
+
+static void note_inbound(struct connection *connection, struct request *request,
+                         const struct request_record *record)
+{
+    struct request **recent = &connection->recent[request->ordinal % RECENT_REQUESTS];
+    struct process *process = connection->process;
+
+    request_release(*recent);
+    *recent = request_share(request);
+    if (!process->first_request)
+        process->first_request = (int64_t)record->record.time;
+    process->is_multiplexed |= record->is_multiplexed;
+    process->has_served_concurrently |= process->busy_connections > connection->is_busy;
+}
+
+static struct exchange *open_exchange(struct assembler *assembler, struct connection *connection,
+                                      uint32_t ordinal)
+{
+    if (BUFFER_COUNT(&connection->open, struct exchange) >= MAX_PIPELINE)
+        finish_oldest(assembler, connection);
+
+    struct exchange *exchange = BUFFER_PUSH(&connection->open, struct exchange);
+    exchange->ordinal = ordinal;
+    exchange->outcome = OUTCOME_UNFINISHED;
+    return exchange;
+}
+
+void exchange_add_request(struct assembler *assembler, struct connection *connection,
+                          const struct request_record *record)
+{
+    uint32_t ordinal = record->record.ordinal;
+    struct exchange *exchange;
+
+    if (connection->process->id != record->process) {
+        struct process *heir = process_find(assembler, record->process);
+
+        connection_set_process(connection, heir ? heir : connection->process);
+    }
+    connection->traffic = TRAFFIC_FRAMED;
+    connection->is_counted = true;
+    while ((exchange = oldest(connection)) && !exchange->request &&
+           precedes(exchange->ordinal, ordinal))
+        finish_oldest(assembler, connection);
+
+    bool is_answered = exchange && exchange->ordinal == ordinal && !exchange->request;
+    if (!is_answered)
+        exchange = open_exchange(assembler, connection, ordinal);
+    exchange->request = request_new(record, connection->process);
+    exchange->start = (int64_t)record->record.time;
+    if (connection->role == ROLE_SERVER) {
+        note_inbound(connection, exchange->request, record);
+    } else {
+        struct caller caller = record->caller;
+
+        /* This report is late, so the request that made the call may have ended since. */
+        if (caller.basis == BASIS_NONE && (is_answered || connection->ended_at))
+            caller.basis = BASIS_UNCLEAR;
+        exchange->cause = attribute(assembler, connection->process, &caller, exchange->start);
+    }
+    if (is_answered)
+        finish_oldest(assembler, connection);
+}
+
+/* A send is reported after its delivery, so a response may come first. It then waits. */
+static void answer(struct assembler *assembler, struct connection *connection, uint32_t ordinal,
+                   enum outcome outcome, int64_t time)
+{
+    struct exchange *exchange;
+
+    while ((exchange = oldest(connection)) && exchange->request &&
+           precedes(exchange->ordinal, ordinal))
+        finish_oldest(assembler, connection);
+    if (exchange && exchange->request && exchange->ordinal != ordinal)
+        return;
+    if (!exchange || !exchange->request) {
+        if (connection->role == ROLE_SERVER)
+            return;
+        exchange = open_exchange(assembler, connection, ordinal);
+    }
+    exchange->outcome = outcome;
+    exchange->end = time;
+    if (exchange->request)
+        finish_oldest(assembler, connection);
+}
+
+void exchange_add_response(struct assembler *assembler, struct connection *connection,
+                           const struct response_record *record)
+{
+    answer(assembler, connection, record->record.ordinal, outcome_of_status(record->status),
+           (int64_t)record->record.time);
+}
+
+static enum outcome outcome_of_failure(enum role role, enum ending ending)
+{
+    if (ending == ENDING_TIMED_OUT || ending == ENDING_UNREACHABLE)
+        return OUTCOME_TIMEOUT;
+    if (role == ROLE_SERVER)
+        return ending == ENDING_LOCAL ? OUTCOME_CLOSED : OUTCOME_HANGUP;
+    if (ending == ENDING_LOCAL)
+        return OUTCOME_HANGUP;
+    return ending == ENDING_PEER_CLOSED ? OUTCOME_CLOSED : OUTCOME_RESET;
+}
+
+/* Whether the response that was under way when the connection ended stands by its status. */
+static bool response_stands(enum role role, const struct ending_record *record)
+{
+    if (!record->status)
+        return false;
+    if (role == ROLE_SERVER)
+        return record->is_whole && !record->was_noticed &&
+               !(record->was_undelivered && record->ending != ENDING_LOCAL);
+    /* A client is free to close without reading the rest. */
+    return !record->was_noticed || (record->is_whole && record->ending == ENDING_PEER_CLOSED);
+}
+
+void exchanges_end(struct assembler *assembler, struct connection *connection,
+                   const struct ending_record *record)
+{
+    bool is_known = record && record->ending != ENDING_OUT_OF_STEP;
+    struct exchange *exchange;
+
+    if (is_known && response_stands(connection->role, record)) {
+        answer(assembler, connection, record->record.ordinal, outcome_of_status(record->status),
+               (int64_t)record->last_response_byte);
+    }
+    while ((exchange = oldest(connection)) && (exchange->request || !is_known)) {
+        /* An earlier one was answered, and its response was lost. */
+        if (is_known && !precedes(exchange->ordinal, record->record.ordinal))
+            exchange->outcome = outcome_of_failure(connection->role, record->ending);
+        finish_oldest(assembler, connection);
+    }
+}

@@ -1,0 +1,194 @@
+/*
+ * The assembler's parts.
+ *
+ * Requests and responses meet by their ordinals on one connection. The two ends of a connection
+ * meet by its first sequence numbers, and that is all the joining that calls need: a call is
+ * counted at its client, and at its server only if no client in scope owns the other end.
+ *
+ * A new connection's exchanges wait a moment before they are named and counted. By then its other
+ * end has been reported, and a new process has taken its title and opened its ports.
+ */
+#pragma once
+
+#include "assembly/address.h"
+#include "assembly/assembler.h"
+#include "assembly/head.h"
+#include "util/buffer.h"
+#include "util/clock.h"
+#include "util/table.h"
+
+#define SETTLING_TIME (400 * MILLISECOND)
+#define RECENT_REQUESTS 4
+
+struct shortfall_tally {
+    enum reason reason;
+    uint64_t count;
+    int64_t start, end;
+};
+
+struct process {
+    uint64_t id, image;
+    unsigned users; /* the connections, requests and listeners that point here */
+    int pid, proc_pid;
+    int64_t started, first_seen, exited_at, noted_at;
+
+    char *executable, *cgroup, *declared_name;
+    struct buffer arguments;
+    struct buffer ports; /* uint16_t: those that it has accepted on */
+    const char *service; /* NULL until it is asked for */
+    char runtime[16];
+    bool uses_sockets;
+    bool is_folded; /* too short-lived for a row of its own */
+
+    /* Evidence of how it serves requests. */
+    unsigned busy_connections;
+    int64_t blind_until; /* it may be serving a request that was not seen */
+    int64_t first_request;
+    bool is_32_bit;
+    bool is_multiplexed;
+    bool has_served_concurrently;
+    struct go_outcome *go;
+
+    struct buffer shortfalls; /* struct shortfall_tally, since the last topology */
+};
+
+/* Shared by its exchange and by the calls that it makes. */
+struct request {
+    unsigned users;
+    uint32_t ordinal;
+    struct process *process;
+    enum protocol protocol;
+    bool is_named;
+    struct route route; /* of a server's request, once it is named */
+    struct target target;
+    char text[];
+};
+
+/* The request behind a call. */
+struct cause {
+    struct request *request; /* NULL unless the attribution is exact or inferred */
+    enum attribution attribution;
+};
+
+/* A request and its response, or a whole connection that carried none. */
+struct exchange {
+    struct request *request;
+    struct cause cause;
+    uint32_t ordinal;
+    enum outcome outcome;
+    int64_t start, end; /* `end` is 0 where there is no latency */
+};
+
+struct listener_place {
+    uint32_t network_namespace;
+    struct address address;
+    uint16_t padding;
+};
+
+struct listener {
+    struct process *process; /* the last that accepted there, or else the one that opened it */
+    char *address;
+    uint32_t network_namespace;
+    uint16_t port;
+    unsigned sockets; /* those known to be open; more than one with SO_REUSEPORT */
+    bool is_news;
+    int64_t last_seen;
+};
+
+struct connection {
+    struct process *process;
+    struct process *peer; /* at the other end, if that is in scope */
+    struct listener *listener;
+    uint64_t pair[2];
+    enum role role;
+    enum traffic traffic;
+    uint32_t network_namespace;
+    struct address client, server;
+    char *unix_address;
+    char *client_text, *server_text; /* spelled when first needed */
+
+    int64_t opened_at, changed_at, ended_at;
+    bool is_settled;
+    bool is_busy;
+    bool is_counted; /* on the map, by a request or as a whole */
+    bool is_destination_noted;
+    struct cause opener;
+    struct buffer open, finished; /* struct exchange */
+    struct request *recent[RECENT_REQUESTS];
+};
+
+struct assembler {
+    struct routes *routes;
+    struct services *services;
+    struct topology *topology;
+    struct assembler_totals totals;
+    int64_t wall_offset;
+    int64_t taken_at;
+    int64_t blind_until;
+    bool is_finished;
+
+    struct table processes;    /* by id */
+    struct table connections;  /* by id */
+    struct table unpaired;     /* struct connection *, by its pair */
+    struct table listeners;    /* by struct listener_place, or by Unix address */
+    struct table peers;        /* the names of services out of scope */
+    struct table addresses;    /* those kept with edges */
+    struct table destinations; /* where each service speaks a known protocol */
+};
+
+/* process.c */
+struct process *process_find(struct assembler *assembler, uint64_t id);
+/* Points `*slot` at the process, which may be NULL, and keeps both counts of users right. */
+void process_refer(struct process **slot, struct process *process);
+const char *process_service(struct assembler *assembler, struct process *process);
+void process_add_port(struct process *process, uint16_t port);
+void processes_rename_image(struct assembler *assembler, uint64_t image);
+void processes_write(struct assembler *assembler, int64_t now);
+void processes_free(struct assembler *assembler);
+
+/* coverage.c */
+void coverage_add(struct process *process, enum reason reason, int64_t time);
+void coverage_write(struct assembler *assembler, struct process *process, int64_t now);
+
+/* listener.c */
+void listener_attach(struct assembler *assembler, struct connection *connection);
+void listener_detach(struct connection *connection, int64_t now);
+/* The process that listens, or if `may_be_closed` last listened, where a client connects to. */
+struct process *listener_process(struct assembler *assembler, const struct connection *client,
+                                 bool may_be_closed);
+void listeners_write(struct assembler *assembler, int64_t now);
+void listeners_free(struct assembler *assembler);
+
+/* connection.c */
+struct connection *connection_find(struct assembler *assembler, uint64_t id);
+void connection_announce(struct assembler *assembler, const struct connection_record *record);
+void connection_end(struct assembler *assembler, struct connection *connection,
+                    const struct ending_record *record);
+void connection_set_process(struct connection *connection, struct process *process);
+void connection_update_busy(struct connection *connection);
+void connections_advance(struct assembler *assembler, int64_t now);
+void connections_finish(struct assembler *assembler, int64_t now);
+
+/* exchange.c */
+void exchange_add_request(struct assembler *assembler, struct connection *connection,
+                          const struct request_record *record);
+void exchange_add_response(struct assembler *assembler, struct connection *connection,
+                           const struct response_record *record);
+/* `record` is NULL where the connection outlasts the capture. */
+void exchanges_end(struct assembler *assembler, struct connection *connection,
+                   const struct ending_record *record);
+void exchange_finish(struct assembler *assembler, struct connection *connection,
+                     struct exchange *exchange);
+struct request *exchange_find_request(const struct connection *connection, uint32_t ordinal);
+struct request *request_share(struct request *request);
+void request_release(struct request *request);
+
+/* attribution.c */
+struct cause attribute(struct assembler *assembler, struct process *process,
+                       const struct caller *caller, int64_t time);
+
+/* counting.c */
+void count_exchange(struct assembler *assembler, struct connection *connection,
+                    const struct exchange *exchange);
+/* Whether its service has spoken a known protocol over that address. */
+bool is_known_destination(struct assembler *assembler, struct connection *connection);

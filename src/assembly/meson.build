@@ -1,0 +1,10 @@
+assembly_needs = [util, naming, topology]
+assembly = declare_dependency(
+  dependencies: assembly_needs,
+  link_with: static_library(
+    'assembly',
+    'address.c', 'assembler.c', 'attribution.c', 'connection.c', 'counting.c', 'coverage.c',
+    'exchange.c', 'head.c', 'listener.c', 'process.c',
+    dependencies: assembly_needs,
+  ),
+)

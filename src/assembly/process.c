@@ -1,0 +1,159 @@
+/* The processes in scope, and their names. */
+#include "assembly/internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* How long a request that came just before its process was adopted may go unnoticed. */
+#define BLINDNESS_AFTER_ADOPTION (200 * MILLISECOND)
+/* The kernel's counts of trouble arrive a little after an exit does. */
+#define EXIT_GRACE (2 * SECOND)
+#define MAX_PORTS 64
+
+/* The kernel gives a path's components from the leaf up. */
+static char *join_path(const char *components, size_t capacity)
+{
+    struct text rest = {components, capacity};
+    char *path = string_copy("");
+
+    for (struct text name = text_take(&rest, '\0'); name.length; name = text_take(&rest, '\0')) {
+        char *longer = string_format("/%.*s%s", (int)name.length, name.data, path);
+
+        free(path);
+        path = longer;
+    }
+    if (*path)
+        return path;
+    free(path);
+    return string_copy("/");
+}
+
+struct process *process_find(struct assembler *assembler, uint64_t id)
+{
+    return table_find(&assembler->processes, KEY_OF(id));
+}
+
+void assembler_add_process(struct assembler *assembler, const struct process_record *record,
+                           int proc_pid)
+{
+    bool is_new;
+    struct process *process = table_insert(&assembler->processes, KEY_OF(record->record.subject),
+                                           sizeof(*process), &is_new);
+
+    /* Two threads may both be the first to use a socket. */
+    if (!is_new)
+        return;
+    process->id = record->record.subject;
+    process->image = record->image;
+    process->pid = (int)record->pid;
+    process->proc_pid = proc_pid;
+    process->started = (int64_t)record->started + assembler->wall_offset;
+    process->first_seen = (int64_t)record->record.time;
+    process->executable = join_path(record->executable, sizeof(record->executable));
+    process->cgroup = join_path(record->cgroup, sizeof(record->cgroup));
+    process->declared_name = string_format("%.*s", DECLARED_NAME_SIZE, record->declared_name);
+    buffer_append(&process->arguments, record->arguments, record->arguments_length);
+    snprintf(process->runtime, sizeof(process->runtime), "%s",
+             runtime_of_executable(process->executable));
+    process->is_32_bit = record->is_32_bit;
+    if (record->is_32_bit)
+        process->blind_until = INT64_MAX;
+    else if (record->origin == ORIGIN_ADOPTED)
+        process->blind_until = process->first_seen + BLINDNESS_AFTER_ADOPTION;
+}
+
+void assembler_add_go_outcome(struct assembler *assembler, const struct go_outcome *outcome)
+{
+    TABLE_EACH(struct process, process, &assembler->processes) {
+        if (process->image != outcome->image || process->go)
+            continue;
+        process->go = allocate(sizeof(*outcome));
+        *process->go = *outcome;
+        snprintf(process->runtime, sizeof(process->runtime), "%s", outcome->version);
+    }
+}
+
+void process_refer(struct process **slot, struct process *process)
+{
+    if (process)
+        process->users++;
+    if (*slot)
+        (*slot)->users--;
+    *slot = process;
+}
+
+void process_add_port(struct process *process, uint16_t port)
+{
+    BUFFER_EACH(const uint16_t, known, &process->ports) {
+        if (*known == port)
+            return;
+    }
+    if (BUFFER_COUNT(&process->ports, uint16_t) < MAX_PORTS) {
+        *BUFFER_PUSH(&process->ports, uint16_t) = port;
+        process->service = NULL;
+    }
+}
+
+void processes_rename_image(struct assembler *assembler, uint64_t image)
+{
+    TABLE_EACH(struct process, process, &assembler->processes) {
+        if (process->image == image)
+            process->service = NULL;
+    }
+}
+
+const char *process_service(struct assembler *assembler, struct process *process)
+{
+    if (process->service)
+        return process->service;
+
+    /* Until it has accepted on some, a worker is taken to serve all of its master's ports. */
+    CLEANUP(buffer_free) struct buffer inherited = {0};
+    const struct buffer *ports = process->ports.length ? &process->ports : &inherited;
+    TABLE_EACH(const struct listener, listener, &assembler->listeners) {
+        if (listener->port && listener->process->image == process->image)
+            *BUFFER_PUSH(&inherited, uint16_t) = listener->port;
+    }
+
+    struct process_facts facts = {
+        .executable = process->executable,
+        .arguments = buffer_text(&process->arguments),
+        .declared_name = process->declared_name,
+        .cgroup = process->cgroup,
+        .ports = BUFFER_ITEMS(ports, uint16_t),
+        .port_count = BUFFER_COUNT(ports, uint16_t),
+        .proc_pid = process->exited_at ? 0 : process->proc_pid,
+    };
+    process->service = services_name_process(assembler->services, &facts);
+    return process->service;
+}
+
+static void remove_process(struct assembler *assembler, struct process *process)
+{
+    free(process->executable);
+    free(process->cgroup);
+    free(process->declared_name);
+    free(process->go);
+    buffer_free(&process->arguments);
+    buffer_free(&process->ports);
+    buffer_free(&process->shortfalls);
+    table_remove(&assembler->processes, process);
+}
+
+void processes_write(struct assembler *assembler, int64_t now)
+{
+    TABLE_EACH(struct process, process, &assembler->processes) {
+        if (!assembler->is_finished && now - process->first_seen < SETTLING_TIME)
+            continue;
+        coverage_write(assembler, process, now);
+        if (process->exited_at && now - process->exited_at > EXIT_GRACE && !process->users)
+            remove_process(assembler, process);
+    }
+}
+
+void processes_free(struct assembler *assembler)
+{
+    TABLE_EACH(struct process, process, &assembler->processes)
+        remove_process(assembler, process);
+    table_free(&assembler->processes);
+}

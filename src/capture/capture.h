@@ -1,0 +1,38 @@
+/* A running capture: the hooks, the probes and the scope's COMMAND, yielding a topology a second.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "assembly/assembler.h"
+#include "capture/hooks.h"
+#include "capture/scope.h"
+
+struct capture_options {
+    const struct scope *scope;
+    struct hooks_options hooks;
+    struct routes *routes;
+    struct services *services;
+    int64_t duration; /* or 0 */
+};
+
+/* What was counted in about a second, which never straddles a whole second of the wall clock. */
+struct capture_slice {
+    struct topology *topology; /* the receiver's to free */
+    int64_t start;             /* on the wall clock */
+    struct assembler_totals totals;
+    bool is_last;
+};
+
+/* Does all that can fail for lack of privileges or features, and observes nothing yet. */
+struct capture *capture_prepare(const struct capture_options *options, struct error *error);
+/* Returns once the hooks, and the probes of the processes that are running, are live. */
+int capture_start(struct capture *capture, struct error *error);
+int capture_start_command(struct capture *capture, struct error *error);
+struct capture_slice capture_next(struct capture *capture);
+/* Ends it as SIGTERM would. Slices go on coming until the last one. */
+void capture_stop(struct capture *capture);
+/* COMMAND's exit status if it ended by itself, or else 0. */
+int capture_status(const struct capture *capture);
+void capture_free(struct capture *capture);

@@ -1,0 +1,94 @@
+#include "capture/diagnosis.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "capture/command.h"
+#include "capture/hooks.h"
+#include "capture/kernel.h"
+#include "capture/procfs.h"
+
+/* `result` and `error` are those of the attempt. Returns whether it succeeded. */
+static bool add_finding(struct buffer *findings, const char *name, int result,
+                        const struct error *error, enum verdict on_failure, const char *on_success)
+{
+    struct finding *finding = BUFFER_PUSH(findings, struct finding);
+
+    finding->name = name;
+    finding->verdict = result ? on_failure : VERDICT_OK;
+    fail(&finding->detail, "%s", result ? error->message : on_success);
+    return result == 0;
+}
+
+/* Probes this program's own ELF header, which is never run. */
+static int try_uprobe(const struct hooks *hooks, struct error *error)
+{
+    AUTO_CLOSE int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    struct bpf_link *probe = hooks_add_go_probe(hooks, getpid(), file, 0, error);
+
+    if (!probe)
+        return fail(error, "the calls of Go programs will not be attributed: %s", error->message);
+    hooks_remove_go_probe(probe);
+    return 0;
+}
+
+static void diagnose_programs(struct buffer *findings)
+{
+    /* The observer itself: every program is loaded, and nothing is adopted. */
+    CLEANUP(scope_free) struct scope scope = {0};
+    struct hooks_options options = {SOCKET_HOOKS_AUTO, (uint32_t)getpagesize()};
+    struct utsname system;
+    struct error error;
+
+    uname(&system);
+    *BUFFER_PUSH(&scope.pids, uint32_t) = (uint32_t)getpid();
+
+    AUTO_FREE char *accepted = string_format("Linux %s loads and attaches them", system.release);
+    struct hooks *hooks = hooks_load(&options, &scope, &(struct hooks_listener){0}, &error);
+    if (add_finding(findings, "programs", hooks ? hooks_attach(hooks, &error) : -1, &error,
+                    VERDICT_MISSING, accepted)) {
+        add_finding(findings, "uprobes", try_uprobe(hooks, &error), &error, VERDICT_LIMITED,
+                    "Go programs can be probed");
+    }
+    hooks_free(hooks);
+}
+
+static int try_scope(const struct scope_request *request, struct error *error)
+{
+    CLEANUP(scope_free) struct scope scope = {0};
+    CLEANUP(command_free) struct command command = {0};
+
+    if (scope_resolve(request, &scope, error))
+        return -1;
+    return scope.command ? command_prepare(&command, scope.command, error) : 0;
+}
+
+void diagnose(const struct scope_request *request, struct buffer *findings)
+{
+    AUTO_FREE char *mount = procfs_cgroup2_mount();
+    struct kernel_features features;
+    struct error error;
+
+    bool is_permitted = add_finding(findings, "privileges", kernel_check_privileges(&error), &error,
+                                    VERDICT_MISSING, "BPF programs may be loaded");
+    bool has_btf = add_finding(findings, "btf", kernel_detect_features(&features, &error), &error,
+                               VERDICT_MISSING, "the kernel describes its own types");
+    if (has_btf) {
+        fail(&error, "every system call is hooked instead, which sees the same and costs more; "
+                     "Linux 6.3 has them");
+        add_finding(findings, "socket-tracepoints", !features.has_socket_tracepoints, &error,
+                    VERDICT_LIMITED, "only socket calls are hooked");
+    }
+    if (is_permitted && has_btf)
+        diagnose_programs(findings);
+    add_finding(findings, "processes", kernel_check_inspection(&error), &error, VERDICT_LIMITED,
+                "any user's processes can be named and probed");
+    fail(&error, "--cgroup and --unit will not work: mount -t cgroup2 none /sys/fs/cgroup");
+    add_finding(findings, "cgroup2", !mount, &error, VERDICT_LIMITED, mount);
+    if (scope_is_requested(request)) {
+        add_finding(findings, "scope", try_scope(request, &error), &error, VERDICT_MISSING,
+                    "all that it names exists");
+    }
+}

@@ -1,0 +1,361 @@
+#include "capture/hooks.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "bpf/capture.skel.h"
+#include "capture/kernel.h"
+#include "capture/procfs.h"
+#include "util/table.h"
+
+#define RECORDS_PER_DRAIN 65536
+#define MAX_ADOPTION_ROUNDS 1000
+
+struct hooks {
+    struct capture_bpf *programs;
+    struct ring_buffer *records;
+    struct buffer links; /* struct bpf_link * */
+    struct hooks_listener listener;
+    struct kernel_features features;
+    unsigned drain_budget;
+
+    /* The kernel's counters only grow. These are the values that have been passed on. */
+    uint64_t loss_count, skips;
+    uint64_t stray_troubles[TROUBLE_COUNT];
+    struct table troubles; /* struct trouble_seen, by struct trouble_key */
+};
+
+struct trouble_seen {
+    uint64_t count;
+    unsigned quiet_drains;
+};
+
+static int on_record(void *context, void *record, size_t size __attribute__((unused)))
+{
+    struct hooks *hooks = context;
+    uint64_t loss_count = __atomic_load_n(&hooks->programs->bss->loss_count, __ATOMIC_RELAXED);
+
+    if (loss_count != hooks->loss_count) {
+        hooks->loss_count = loss_count;
+        hooks->listener.on_loss(hooks->listener.context);
+    }
+    hooks->listener.on_record(hooks->listener.context, record);
+    return --hooks->drain_budget ? 0 : -EAGAIN;
+}
+
+static int choose_programs(struct hooks *hooks, enum socket_hooks choice, struct error *error)
+{
+    const struct kernel_features *features = &hooks->features;
+    struct capture_bpf *programs = hooks->programs;
+    bool uses_tracepoints = features->has_socket_tracepoints && choice != SOCKET_HOOKS_SYSCALLS;
+
+    if (choice == SOCKET_HOOKS_TRACEPOINTS && !uses_tracepoints)
+        return fail(error, "this kernel has no socket tracepoints, which came with Linux 6.3; "
+                           "leave --socket-hooks out");
+    bpf_program__set_autoload(programs->progs.on_send, uses_tracepoints);
+    bpf_program__set_autoload(programs->progs.on_receive, uses_tracepoints);
+    bpf_program__set_autoload(programs->progs.on_syscall_exit, !uses_tracepoints);
+    bpf_program__set_autoload(programs->progs.on_io_uring, features->io_uring_tracepoint);
+    bpf_program__set_autoload(programs->progs.on_new_cgroup,
+                              programs->rodata->settings.has_cgroups);
+    return 0;
+}
+
+static int add_to_set(const struct bpf_map *set, const void *key, struct error *error)
+{
+    const uint8_t present = 1;
+
+    if (bpf_map_update_elem(bpf_map__fd(set), key, &present, BPF_ANY))
+        return fail(error, "cannot take more than %u scopes of one kind: %m",
+                    bpf_map__max_entries(set));
+    return 0;
+}
+
+static int fill_scope(const struct capture_bpf *programs, const struct scope *scope,
+                      struct error *error)
+{
+    BUFFER_EACH(const uint32_t, pid, &scope->pids) {
+        if (add_to_set(programs->maps.scope_pids, pid, error))
+            return -1;
+    }
+    BUFFER_EACH(const struct scope_cgroup, cgroup, &scope->cgroups) {
+        if (add_to_set(programs->maps.scope_cgroups, &cgroup->id, error) ||
+            add_to_set(programs->maps.scope_places, &cgroup->place, error))
+            return -1;
+    }
+    return 0;
+}
+
+static int load(struct hooks *hooks, const struct hooks_options *options, const struct scope *scope,
+                struct error *error)
+{
+    struct capture_settings settings = {
+        .pid_namespace = procfs_own_pid_namespace(),
+        .wake_threshold = options->buffer_size / 4,
+        .observer_pid = (uint32_t)getpid(),
+        .all = scope->all,
+        .has_cgroups = scope->cgroups.length > 0,
+    };
+
+    if (kernel_check_privileges(error) || kernel_detect_features(&hooks->features, error))
+        return -1;
+    if (!settings.pid_namespace)
+        return fail(error, "cannot read /proc/self/ns/pid: mount /proc");
+
+    struct capture_bpf *programs = hooks->programs = capture_bpf__open();
+    if (!programs)
+        return fail(error, "cannot open the BPF programs: %m");
+    programs->rodata->settings = settings;
+    bpf_map__set_max_entries(programs->maps.records, options->buffer_size);
+    bpf_program__set_autoload(programs->progs.adopt_process, scope_needs_adoption(scope));
+    bpf_program__set_autoload(programs->progs.adopt_socket, scope_needs_adoption(scope));
+    if (choose_programs(hooks, options->socket_hooks, error))
+        return -1;
+    if (capture_bpf__load(programs))
+        return kernel_explain_refusal(errno, error);
+    hooks->records = ring_buffer__new(hooks_descriptor(hooks), on_record, hooks, NULL);
+    if (!hooks->records)
+        return fail(error, "cannot map the event buffer: %m");
+    return fill_scope(programs, scope, error);
+}
+
+struct hooks *hooks_load(const struct hooks_options *options, const struct scope *scope,
+                         const struct hooks_listener *listener, struct error *error)
+{
+    struct hooks *hooks = allocate(sizeof(*hooks));
+
+    hooks->listener = *listener;
+    if (load(hooks, options, scope, error) == 0)
+        return hooks;
+    hooks_free(hooks);
+    return NULL;
+}
+
+int hooks_attach(struct hooks *hooks, struct error *error)
+{
+    const struct capture_bpf *programs = hooks->programs;
+    const struct bpf_program *const tracers[] = {
+        programs->progs.on_exit,       programs->progs.on_tcp_destroy,
+        programs->progs.on_new_cgroup, programs->progs.on_exec,
+        programs->progs.on_fork,       programs->progs.on_io_uring,
+        programs->progs.on_send,       programs->progs.on_syscall_exit,
+        programs->progs.on_receive,    programs->progs.on_tcp_state,
+    };
+
+    for (size_t i = 0; i < COUNT_OF(tracers); i++) {
+        if (!bpf_program__autoload(tracers[i]))
+            continue;
+
+        struct bpf_link *link = tracers[i] == programs->progs.on_io_uring
+                                    ? bpf_program__attach_raw_tracepoint(
+                                          tracers[i], hooks->features.io_uring_tracepoint)
+                                    : bpf_program__attach(tracers[i]);
+        if (!link)
+            return fail(error, "cannot attach to %s: %m", bpf_program__section_name(tracers[i]));
+        *BUFFER_PUSH(&hooks->links, struct bpf_link *) = link;
+    }
+    /* Until now no process was in scope, so none was seen by some hooks and not by others. */
+    __atomic_store_n(&programs->bss->is_switched_on, true, __ATOMIC_SEQ_CST);
+    return 0;
+}
+
+static int iterate(const struct bpf_program *program, struct error *error)
+{
+    struct bpf_link *link = bpf_program__attach_iter(program, NULL);
+    AUTO_CLOSE int iterator = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+    ssize_t length = -1;
+    char nothing;
+
+    /* The program prints nothing; a read runs it, for up to a million objects at a time. */
+    while (iterator >= 0 && (length = read(iterator, &nothing, 1)) < 0 && errno == EAGAIN)
+        ;
+
+    int result = length < 0 ? fail(error, "cannot list the running processes: %m") : 0;
+    bpf_link__destroy(link);
+    return result;
+}
+
+int hooks_adopt(struct hooks *hooks, struct error *error)
+{
+    struct capture_bpf *programs = hooks->programs;
+    const struct bpf_program *const steps[] = {programs->progs.adopt_process,
+                                               programs->progs.adopt_socket};
+
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        int rounds = 0;
+
+        do {
+            programs->bss->is_adoption_unfinished = false;
+            if (iterate(steps[i], error))
+                return -1;
+            hooks_drain(hooks);
+        } while (programs->bss->is_adoption_unfinished && ++rounds < MAX_ADOPTION_ROUNDS);
+    }
+    return 0;
+}
+
+void hooks_detach(struct hooks *hooks)
+{
+    BUFFER_EACH(struct bpf_link *, link, &hooks->links)
+        bpf_link__destroy(*link);
+    buffer_free(&hooks->links);
+}
+
+void hooks_free(struct hooks *hooks)
+{
+    if (!hooks)
+        return;
+    hooks_detach(hooks);
+    ring_buffer__free(hooks->records);
+    capture_bpf__destroy(hooks->programs);
+    table_free(&hooks->troubles);
+    free(hooks);
+}
+
+int hooks_descriptor(const struct hooks *hooks)
+{
+    return bpf_map__fd(hooks->programs->maps.records);
+}
+
+static void pass_on_trouble(struct hooks *hooks, struct trouble_key key, uint64_t count,
+                            uint64_t *seen)
+{
+    if (count > *seen)
+        hooks->listener.on_trouble(hooks->listener.context, key.process, key.trouble,
+                                   count - *seen);
+    *seen = count;
+}
+
+static void drain_troubles(struct hooks *hooks)
+{
+    /* An entry is freed only once it has long stood still, so no increment is under way. */
+    const unsigned quiet_enough = 200;
+    int map = bpf_map__fd(hooks->programs->maps.troubles);
+    struct trouble_key key;
+    uint64_t count;
+
+    for (const void *last = NULL; bpf_map_get_next_key(map, last, &key) == 0; last = &key)
+        table_insert(&hooks->troubles, KEY_OF(key), sizeof(struct trouble_seen), NULL);
+    TABLE_EACH(struct trouble_seen, seen, &hooks->troubles) {
+        memcpy(&key, table_key(seen).data, sizeof(key));
+        if (bpf_map_lookup_elem(map, &key, &count))
+            continue;
+        seen->quiet_drains = count == seen->count ? seen->quiet_drains + 1 : 0;
+
+        bool is_freed = seen->quiet_drains > quiet_enough &&
+                        bpf_map_lookup_and_delete_elem(map, &key, &count) == 0;
+        pass_on_trouble(hooks, key, count, &seen->count);
+        if (is_freed)
+            table_remove(&hooks->troubles, seen);
+    }
+    for (uint64_t trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        pass_on_trouble(hooks, (struct trouble_key){0, trouble},
+                        hooks->programs->bss->stray_troubles[trouble],
+                        &hooks->stray_troubles[trouble]);
+    }
+}
+
+bool hooks_drain(struct hooks *hooks)
+{
+    hooks->drain_budget = RECORDS_PER_DRAIN;
+    ring_buffer__consume(hooks->records);
+    __atomic_store_n(&hooks->programs->bss->is_reader_woken, false, __ATOMIC_SEQ_CST);
+    drain_troubles(hooks);
+    return hooks->drain_budget > 0;
+}
+
+void hooks_sweep(struct hooks *hooks, int64_t idle_since)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &idle_since, .ctx_size_in = sizeof(idle_since));
+
+    bpf_prog_test_run_opts(bpf_program__fd(hooks->programs->progs.sweep), &run);
+}
+
+uint64_t hooks_take_skips(struct hooks *hooks)
+{
+    const struct capture_bpf *programs = hooks->programs;
+    /* What the other hooks miss is made up for later, by the sweep or at the next use. */
+    const struct bpf_program *const essential[] = {
+        programs->progs.on_send, programs->progs.on_receive, programs->progs.on_syscall_exit,
+        programs->progs.on_fork, programs->progs.on_exec,
+    };
+    uint64_t before = hooks->skips;
+
+    hooks->skips = 0;
+    for (size_t i = 0; i < COUNT_OF(essential); i++) {
+        struct bpf_prog_info info = {0};
+        uint32_t size = sizeof(info);
+
+        if (bpf_program__autoload(essential[i]) &&
+            bpf_obj_get_info_by_fd(bpf_program__fd(essential[i]), &info, &size) == 0)
+            hooks->skips += info.recursion_misses;
+    }
+    return hooks->skips > before ? hooks->skips - before : 0;
+}
+
+void hooks_list_processes(const struct hooks *hooks, struct buffer *processes)
+{
+    int map = bpf_map__fd(hooks->programs->maps.processes);
+    uint32_t capacity = 256;
+    uint32_t bucket;
+    int result = 0;
+
+    /* By buckets, since walking by keys starts over whenever the last key's process has exited. */
+    for (void *from = NULL; result == 0; from = &bucket) {
+        AUTO_FREE uint32_t *keys = allocate(capacity * sizeof(*keys));
+        size_t start = processes->length;
+        uint32_t count = capacity;
+        void *values = buffer_extend(processes, capacity * sizeof(struct scoped_process));
+
+        result = bpf_map_lookup_batch(map, from, &bucket, keys, values, &count, NULL);
+        if (result && result != -ENOENT)
+            count = 0;
+        buffer_truncate(processes, start + count * sizeof(struct scoped_process));
+    }
+}
+
+bool hooks_have_processes(const struct hooks *hooks)
+{
+    uint32_t first;
+
+    return bpf_map_get_next_key(bpf_map__fd(hooks->programs->maps.processes), NULL, &first) == 0;
+}
+
+int hooks_add_go_image(const struct hooks *hooks, uint64_t image, const struct go_layout *layout,
+                       struct error *error)
+{
+    struct go_image value = {.layout = *layout};
+
+    if (bpf_map_update_elem(bpf_map__fd(hooks->programs->maps.go_images), &image, &value, BPF_ANY))
+        return fail(error, "too many Go processes are in scope: %m");
+    return 0;
+}
+
+void hooks_remove_go_image(const struct hooks *hooks, uint64_t image)
+{
+    bpf_map_delete_elem(bpf_map__fd(hooks->programs->maps.go_images), &image);
+}
+
+struct bpf_link *hooks_add_go_probe(const struct hooks *hooks, int pid, int file, uint64_t offset,
+                                    struct error *error)
+{
+    /* By descriptor, so that the file probed is the file inspected, in whatever namespace. */
+    AUTO_FREE char *path = string_format("/proc/self/fd/%d", file);
+    struct bpf_link *link = bpf_program__attach_uprobe(hooks->programs->progs.on_go_round_trip,
+                                                       false, pid, path, offset);
+
+    if (!link && (errno == EPERM || errno == EACCES))
+        fail(error, "no permission to place a uprobe: run as root, or add CAP_SYS_ADMIN");
+    else if (!link)
+        fail(error, "cannot place a uprobe (%m); the kernel needs CONFIG_UPROBE_EVENTS");
+    return link;
+}
+
+void hooks_remove_go_probe(struct bpf_link *probe)
+{
+    bpf_link__destroy(probe);
+}

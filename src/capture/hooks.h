@@ -1,0 +1,60 @@
+/* The BPF programs and their maps: the only door between user space and the kernel's side. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "bpf/records.h"
+#include "capture/scope.h"
+
+enum socket_hooks {
+    SOCKET_HOOKS_AUTO,
+    SOCKET_HOOKS_TRACEPOINTS,
+    SOCKET_HOOKS_SYSCALLS,
+};
+
+struct hooks_options {
+    enum socket_hooks socket_hooks;
+    uint32_t buffer_size; /* a power of two */
+};
+
+struct hooks_listener {
+    void (*on_record)(void *context, const struct record *record);
+    /* Some records that precede the next one are missing. */
+    void (*on_loss)(void *context);
+    void (*on_trouble)(void *context, uint64_t process, enum trouble trouble, uint64_t count);
+    void *context;
+};
+
+/* Loads the programs. Nothing runs until hooks_attach(). */
+struct hooks *hooks_load(const struct hooks_options *options, const struct scope *scope,
+                         const struct hooks_listener *listener, struct error *error);
+int hooks_attach(struct hooks *hooks, struct error *error);
+/* Takes in the processes in scope that are running already, and their sockets. */
+int hooks_adopt(struct hooks *hooks, struct error *error);
+void hooks_detach(struct hooks *hooks);
+void hooks_free(struct hooks *hooks);
+
+/* Becomes readable when draining is urgent. Wait for edges: it is readable whenever it holds any.
+ */
+int hooks_descriptor(const struct hooks *hooks);
+/* Hands the listener what has come. Returns false if it stopped early, to let other work in. */
+bool hooks_drain(struct hooks *hooks);
+/* Ends the connections that have closed unreported, among those idle since then. */
+void hooks_sweep(struct hooks *hooks, int64_t idle_since);
+/* How many times the kernel has skipped a hook, since the last call. */
+uint64_t hooks_take_skips(struct hooks *hooks);
+
+/* Appends a struct scoped_process for each process in scope. */
+void hooks_list_processes(const struct hooks *hooks, struct buffer *processes);
+bool hooks_have_processes(const struct hooks *hooks);
+
+/* These four may be called from another thread. */
+int hooks_add_go_image(const struct hooks *hooks, uint64_t image, const struct go_layout *layout,
+                       struct error *error);
+void hooks_remove_go_image(const struct hooks *hooks, uint64_t image);
+/* Probes an open file in one process, and in no other that maps it. */
+struct bpf_link *hooks_add_go_probe(const struct hooks *hooks, int pid, int file, uint64_t offset,
+                                    struct error *error);
+void hooks_remove_go_probe(struct bpf_link *probe);

@@ -1,0 +1,200 @@
+#include "capture/intake.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "capture/prober.h"
+#include "capture/procfs.h"
+#include "util/clock.h"
+#include "util/table.h"
+
+#define ROLL_CALL_PERIOD (10 * SECOND)
+
+struct intake {
+    struct hooks *hooks;
+    struct prober *prober;
+    struct assembler *assembler;
+    struct table living; /* struct living, by process id */
+    int64_t latest_record;
+    int64_t roll_call_at;
+};
+
+struct living {
+    uint64_t id;
+    bool is_inspected;
+    bool has_answered; /* the roll call */
+};
+
+static void add_process(struct intake *intake, const struct process_record *reported)
+{
+    struct process_record record = *reported;
+    int proc_pid = procfs_pid((int)record.pid);
+    bool is_new;
+    struct living *living =
+        table_insert(&intake->living, KEY_OF(record.record.subject), sizeof(*living), &is_new);
+
+    if (!is_new)
+        return;
+    living->id = record.record.subject;
+    living->is_inspected = proc_pid && record.origin != ORIGIN_FORK;
+    if (living->is_inspected)
+        prober_add(intake->prober, record.image, (int)record.pid, proc_pid);
+    if (proc_pid)
+        procfs_complete_process(&record, proc_pid);
+    assembler_add_process(intake->assembler, &record, proc_pid);
+}
+
+static void on_record(void *context, const struct record *record)
+{
+    struct intake *intake = context;
+
+    intake->latest_record = (int64_t)record->time;
+    if (record->kind == RECORD_PROCESS) {
+        add_process(intake, (const struct process_record *)record);
+        return;
+    }
+
+    struct living *exited =
+        record->kind == RECORD_EXIT ? table_find(&intake->living, KEY_OF(record->subject)) : NULL;
+    if (exited && exited->is_inspected)
+        prober_remove(intake->prober, exited->id);
+    if (exited)
+        table_remove(&intake->living, exited);
+    assembler_add_record(intake->assembler, record);
+}
+
+static void on_loss(void *context)
+{
+    const struct intake *intake = context;
+
+    assembler_note_loss(intake->assembler, clock_monotonic());
+}
+
+static void on_trouble(void *context, uint64_t process, enum trouble trouble, uint64_t count)
+{
+    const struct intake *intake = context;
+
+    assembler_add_trouble(intake->assembler, process, (enum reason)trouble, count,
+                          clock_monotonic());
+}
+
+struct intake *intake_new(const struct hooks_options *options, const struct scope *scope,
+                          struct error *error)
+{
+    struct intake *intake = allocate(sizeof(*intake));
+    struct hooks_listener listener = {on_record, on_loss, on_trouble, intake};
+
+    intake->hooks = hooks_load(options, scope, &listener, error);
+    intake->prober = intake->hooks ? prober_new(intake->hooks, error) : NULL;
+    if (intake->prober)
+        return intake;
+    intake_free(intake);
+    return NULL;
+}
+
+void intake_free(struct intake *intake)
+{
+    if (!intake)
+        return;
+    prober_free(intake->prober);
+    hooks_free(intake->hooks);
+    table_free(&intake->living);
+    free(intake);
+}
+
+struct hooks *intake_hooks(const struct intake *intake)
+{
+    return intake->hooks;
+}
+
+/* Returns whether more may come. */
+static bool collect_go_outcomes(struct intake *intake)
+{
+    CLEANUP(buffer_free) struct buffer outcomes = {0};
+    bool is_busy = prober_collect(intake->prober, &outcomes);
+
+    BUFFER_EACH(const struct go_outcome, outcome, &outcomes)
+        assembler_add_go_outcome(intake->assembler, outcome);
+    return is_busy;
+}
+
+/* Programs that start meanwhile could keep the prober busy for ever, hence the limit. */
+static void wait_for_probes(struct intake *intake, int64_t longest)
+{
+    int64_t deadline = clock_monotonic() + longest;
+
+    while (collect_go_outcomes(intake) && clock_monotonic() < deadline) {
+        usleep(1000);
+        hooks_drain(intake->hooks);
+    }
+}
+
+int intake_start(struct intake *intake, struct assembler *assembler, bool adopts,
+                 struct error *error)
+{
+    intake->assembler = assembler;
+    intake->roll_call_at = clock_monotonic();
+    if (hooks_attach(intake->hooks, error) || (adopts && hooks_adopt(intake->hooks, error)))
+        return -1;
+    wait_for_probes(intake, 30 * SECOND);
+    return 0;
+}
+
+int64_t intake_drain(struct intake *intake)
+{
+    int64_t start = clock_monotonic();
+
+    collect_go_outcomes(intake);
+    return hooks_drain(intake->hooks) ? start : intake->latest_record;
+}
+
+/* An exit is lost when the buffer is full. Its process is then missing from the kernel's table. */
+static void call_roll(struct intake *intake, int64_t now)
+{
+    CLEANUP(buffer_free) struct buffer processes = {0};
+
+    hooks_list_processes(intake->hooks, &processes);
+    BUFFER_EACH(const struct scoped_process, process, &processes) {
+        struct living *living = table_find(&intake->living, KEY_OF(process->id));
+
+        if (living)
+            living->has_answered = true;
+    }
+    TABLE_EACH(struct living, living, &intake->living) {
+        if (living->has_answered)
+            living->has_answered = false;
+        else
+            on_record(intake, &(struct record){RECORD_EXIT, 0, living->id, (uint64_t)now});
+    }
+    intake->roll_call_at = now;
+}
+
+static void count_skips(struct intake *intake, int64_t now)
+{
+    uint64_t skips = hooks_take_skips(intake->hooks);
+
+    if (skips) {
+        assembler_add_trouble(intake->assembler, 0, REASON_HOOK_SKIPPED, skips, now);
+        assembler_note_loss(intake->assembler, now);
+    }
+}
+
+void intake_tidy(struct intake *intake)
+{
+    int64_t now = clock_monotonic();
+
+    hooks_sweep(intake->hooks, now - 100 * MILLISECOND);
+    count_skips(intake, now);
+    if (now - intake->roll_call_at >= ROLL_CALL_PERIOD)
+        call_roll(intake, now);
+}
+
+void intake_finish(struct intake *intake)
+{
+    hooks_detach(intake->hooks);
+    do {
+        hooks_sweep(intake->hooks, INT64_MAX);
+    } while (!hooks_drain(intake->hooks));
+    wait_for_probes(intake, SECOND);
+    count_skips(intake, clock_monotonic());
+}

@@ -1,0 +1,105 @@
+#include "capture/kernel.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "util/buffer.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+static int print_for_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
+}
+
+/* The verifier's log helps only those who change the programs. */
+__attribute__((constructor)) static void quieten_libbpf(void)
+{
+    libbpf_set_print(getenv("CALLMAP_DEBUG") ? print_for_debugging : NULL);
+}
+
+static bool has_capability(int capability)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+    return syscall(SYS_capget, &header, sets) == 0 &&
+           (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
+}
+
+int kernel_check_privileges(struct error *error)
+{
+    const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV},
+                                           {.code = BPF_JMP | BPF_EXIT}};
+    AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", return_zero,
+                                           COUNT_OF(return_zero), NULL);
+
+    if (program >= 0)
+        return 0;
+    if (program != -EPERM && program != -EACCES)
+        return fail(error, "this kernel cannot run tracing programs (%m); it needs "
+                           "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS");
+    if (has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+        return fail(error, "no permission to use BPF, despite the capabilities: run as the host's "
+                           "root, outside any user namespace or seccomp filter");
+    return fail(error, "no permission to use BPF: run as root (sudo), or with the capabilities "
+                       "CAP_BPF and CAP_PERFMON");
+}
+
+static bool has_tracepoint(const struct btf *btf, const char *name)
+{
+    AUTO_FREE char *type = string_format("btf_trace_%s", name);
+
+    return btf__find_by_name_kind(btf, type, BTF_KIND_TYPEDEF) > 0;
+}
+
+int kernel_detect_features(struct kernel_features *features, struct error *error)
+{
+    static const char *const io_uring_names[] = {"io_uring_submit_req", "io_uring_submit_sqe"};
+    struct btf *btf = btf__parse_raw(KERNEL_BTF);
+
+    if (!btf)
+        return fail(error, "cannot read the kernel's BTF from " KERNEL_BTF " (%m): mount /sys, or "
+                           "use a kernel built with CONFIG_DEBUG_INFO_BTF");
+    *features = (struct kernel_features){has_tracepoint(btf, "sock_send_length") &&
+                                         has_tracepoint(btf, "sock_recv_length")};
+    for (size_t i = 0; i < COUNT_OF(io_uring_names); i++) {
+        if (has_tracepoint(btf, io_uring_names[i]))
+            features->io_uring_tracepoint = io_uring_names[i];
+    }
+    btf__free(btf);
+    return 0;
+}
+
+int kernel_check_inspection(struct error *error)
+{
+    if (has_capability(CAP_SYS_PTRACE) &&
+        (has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE)))
+        return 0;
+    return fail(error, "other users' processes cannot be named or probed: run as root, or add "
+                       "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
+}
+
+int kernel_explain_refusal(int number, struct error *error)
+{
+    CLEANUP(buffer_free) struct buffer lockdown = {0};
+    struct utsname system;
+
+    buffer_append_file(&lockdown, "/sys/kernel/security/lockdown", 256, error);
+    if (strstr(buffer_string(&lockdown), "[confidentiality]"))
+        return fail(error, "the kernel's lockdown forbids reading kernel memory from BPF; boot "
+                           "with lockdown=integrity");
+    uname(&system);
+    return fail(error,
+                "Linux %s refused the BPF programs (%s); callmap needs 6.1 or later, and "
+                "CALLMAP_DEBUG=1 shows the kernel's reasons",
+                system.release, strerror(number));
+}

@@ -1,0 +1,19 @@
+/* What this kernel and these privileges allow. Each error says how to mend what is missing. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "util/error.h"
+
+struct kernel_features {
+    bool has_socket_tracepoints;
+    const char *io_uring_tracepoint; /* NULL where the kernel has no io_uring */
+};
+
+int kernel_check_privileges(struct error *error);
+/* Reads the kernel's BTF. */
+int kernel_detect_features(struct kernel_features *features, struct error *error);
+/* Whether other users' processes can be named and probed. */
+int kernel_check_inspection(struct error *error);
+/* Says why the kernel refused the programs, given libbpf's error number. */
+int kernel_explain_refusal(int number, struct error *error);

@@ -1,0 +1,21 @@
+/*
+ * Inspects each new program, and probes it if it is Go. That takes milliseconds, and removing a
+ * probe takes longer, so it has a thread of its own, and the event buffer is drained meanwhile.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "assembly/assembler.h"
+#include "capture/hooks.h"
+
+struct prober *prober_new(const struct hooks *hooks, struct error *error);
+/* Removes every probe. */
+void prober_free(struct prober *prober);
+
+void prober_add(struct prober *prober, uint64_t image, int pid, int proc_pid);
+void prober_remove(struct prober *prober, uint64_t image);
+
+/* Appends a struct go_outcome for each Go program met since. Returns whether more may come. */
+bool prober_collect(struct prober *prober, struct buffer *outcomes);

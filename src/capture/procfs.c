@@ -1,0 +1,110 @@
+#include "capture/procfs.h"
+
+#include <elf.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+
+#include "naming/services.h"
+#include "util/buffer.h"
+
+/* Keeps what it could read: each caller has a use for part of a file, or for none. */
+static void read_proc_file(struct buffer *content, const char *format, int number)
+{
+    char path[64];
+    struct error ignored;
+
+    snprintf(path, sizeof(path), format, number);
+    buffer_append_file(content, path, 65536, &ignored);
+}
+
+/* What follows the prefix on the first line that has it. */
+static struct text find_line(const struct buffer *content, const char *prefix)
+{
+    for (struct text rest = buffer_text(content); rest.length;) {
+        struct text line = text_take(&rest, '\n');
+
+        if (text_starts_with(line, prefix))
+            return text_trim(text_skip(line, strlen(prefix)));
+    }
+    return text_of("");
+}
+
+int procfs_pid(int pid)
+{
+    AUTO_CLOSE int handle = pid ? pidfd_open(pid, 0) : -1;
+    CLEANUP(buffer_free) struct buffer content = {0};
+    uint64_t number;
+
+    if (handle < 0)
+        return 0;
+    read_proc_file(&content, "/proc/self/fdinfo/%d", handle);
+    return text_to_number(find_line(&content, "Pid:"), &number) ? (int)number : 0;
+}
+
+void procfs_complete_process(struct process_record *record, int proc_pid)
+{
+    if (!record->arguments_length) {
+        CLEANUP(buffer_free) struct buffer arguments = {0};
+
+        read_proc_file(&arguments, "/proc/%d/cmdline", proc_pid);
+        buffer_truncate(&arguments, sizeof(record->arguments));
+        memcpy(record->arguments, buffer_string(&arguments), arguments.length);
+        record->arguments_length = (uint16_t)arguments.length;
+    }
+    if (!record->name_was_read) {
+        AUTO_FREE char *name = environment_service_name(proc_pid);
+
+        snprintf(record->declared_name, sizeof(record->declared_name), "%s", name ? name : "");
+    }
+}
+
+uint64_t procfs_entry_point(int proc_pid)
+{
+    CLEANUP(buffer_free) struct buffer vector = {0};
+
+    read_proc_file(&vector, "/proc/%d/auxv", proc_pid);
+    for (size_t i = 0; i < BUFFER_COUNT(&vector, Elf64_auxv_t); i++) {
+        const Elf64_auxv_t *entry = &BUFFER_ITEMS(&vector, Elf64_auxv_t)[i];
+
+        if (entry->a_type == AT_ENTRY)
+            return entry->a_un.a_val;
+    }
+    return 0;
+}
+
+uint64_t procfs_own_pid_namespace(void)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+char *procfs_own_cgroup(void)
+{
+    CLEANUP(buffer_free) struct buffer content = {0};
+    struct error ignored;
+
+    buffer_append_file(&content, "/proc/self/cgroup", 65536, &ignored);
+
+    struct text path = find_line(&content, "0::");
+    return string_format("%.*s", (int)path.length, path.data);
+}
+
+char *procfs_cgroup2_mount(void)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    const struct mntent *mount;
+    char *directory = NULL;
+
+    while (mounts && !directory && (mount = getmntent(mounts))) {
+        if (strcmp(mount->mnt_type, "cgroup2") == 0)
+            directory = string_copy(mount->mnt_dir);
+    }
+    if (mounts)
+        endmntent(mounts);
+    return directory;
+}
