@@ -4,6 +4,7 @@ import argparse
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 from string import Template
 
@@ -81,8 +82,11 @@ def record(shop: Shop, recording: Path) -> str:
     with Process("callmap", [CALLMAP, *arguments], shop.workspace.folder) as callmap:
         callmap.wait_for_text("callmap: ready")
         say(f"{traffic.CUSTOMERS} customers visit, and {traffic.DELIVERIES} deliveries arrive")
-        traffic.deliver(shop.inbox)
         traffic.visit(shop.ports["nginx"])
+        # In its first moments, callmap cannot rule out a request that began before it did, so it
+        # would report the job's calls as `unknown` rather than `background`.
+        time.sleep(0.5)
+        traffic.deliver(shop.inbox)
         shop.processes["receiving"].wait_until(lambda: not any(shop.inbox.iterdir()),
                                                "book the deliveries")
         return callmap.finish()
