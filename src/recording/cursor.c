@@ -1,5 +1,23 @@
 #include "recording/cursor.h"
 
+#include "recording/format.h"
+
+/* A generated column would run the file's own SQL, which may take any time. */
+static void refuse_generated_columns(struct snapshot *snapshot)
+{
+    enum {
+        HIDDEN_COLUMN = 6
+    };
+    AUTO_FREE char *text = string_format("PRAGMA table_xinfo(%s)", snapshot->table);
+    CLEANUP(finalize_indirect) sqlite3_stmt *columns = NULL;
+
+    sqlite3_prepare_v2(snapshot->database, text, -1, &columns, NULL);
+    while (columns && sqlite3_step(columns) == SQLITE_ROW) {
+        if (sqlite3_column_int(columns, HIDDEN_COLUMN))
+            snapshot_reject(snapshot, "has a generated column");
+    }
+}
+
 void snapshot_select(struct snapshot *snapshot, const char *columns, const char *table,
                      const char *condition)
 {
@@ -9,6 +27,7 @@ void snapshot_select(struct snapshot *snapshot, const char *columns, const char 
     sqlite3_finalize(snapshot->query);
     snapshot->query = NULL;
     snapshot->table = table;
+    refuse_generated_columns(snapshot);
     if (!snapshot->has_failed &&
         sqlite3_prepare_v2(snapshot->database, text, -1, &snapshot->query, NULL))
         snapshot_explain(snapshot);
@@ -48,6 +67,10 @@ static int take_column(struct snapshot *snapshot, int type)
 
     if (sqlite3_column_type(snapshot->query, column) != type)
         reject_column(snapshot, column);
+    /* A column's default value is stored once, and can be given for any number of rows. */
+    else if (type != SQLITE_INTEGER &&
+             (snapshot->work_left -= sqlite3_column_bytes(snapshot->query, column)) < 0)
+        snapshot_reject(snapshot, "holds more than the file has room for");
     return column;
 }
 

@@ -254,6 +254,15 @@ static void read_listeners(struct reader *reader)
     }
 }
 
+/* A gap with no events and no length is a property of its process, noted when that was found. */
+static bool still_stands(const struct reader *reader, const struct shortfall_key *key,
+                         uint64_t count, struct span seen)
+{
+    return key->kind == SHORTFALL_GAP && !count && seen.start == seen.end &&
+           is_in_view(reader, (struct span){seen.start, INT64_MAX}) &&
+           (!key->process.pid || topology_find_process(reader->topology, &key->process));
+}
+
 static void read_shortfalls(struct reader *reader)
 {
     struct snapshot *file = &reader->file;
@@ -270,7 +279,8 @@ static void read_shortfalls(struct reader *reader)
 
         uint64_t count = (uint64_t)take_number(file, INT64_MAX);
         struct span seen = take_span(file);
-        if (is_wanted(reader, take_time(file)) || overlaps_a_window(reader, seen))
+        if (is_wanted(reader, take_time(file)) || overlaps_a_window(reader, seen) ||
+            still_stands(reader, &key, count, seen))
             topology_note_shortfall(reader->topology, &key, count, seen.start, seen.end);
     }
 }

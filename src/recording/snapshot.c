@@ -12,18 +12,18 @@
 /* SQLite's file header. */
 enum {
     HEADER_SIZE = 100,
+    HEADER_PAGE_SIZE = 16, /* big-endian, with 1 for 65536 */
     HEADER_WRITE_MODE = 18,
     HEADER_READ_MODE = 19,
     HEADER_USER_VERSION = 60,
     HEADER_APPLICATION_ID = 68,
     MODE_ROLLBACK = 1,
     MODE_WAL = 2,
-    SMALLEST_PAGE = 512,
 };
 
 enum {
     VALUE_LIMIT = 256 * 1024, /* bytes */
-    WORK_PER_BYTE = 100,      /* of SQLite's instructions; a sound file needs fewer than 3 */
+    WORK_PER_BYTE = 100,      /* of SQLite's instructions, far more than a sound file needs */
     WORK_STEP = 10000,
     OPEN_ATTEMPTS = 20,
     OPEN_PAUSE_MILLISECONDS = 25,
@@ -41,7 +41,8 @@ static uint32_t big_endian_at(const uint8_t *bytes)
 }
 
 /* The writer puts these fields in the file itself at the start, so its log need not be asked. */
-static int check_header(struct snapshot *snapshot, const uint8_t *header, int64_t size)
+static int check_header(struct snapshot *snapshot, const uint8_t *header, int64_t size,
+                        int64_t log_size)
 {
     if (size < HEADER_SIZE)
         return fail(snapshot->error, "%s is damaged: it is cut short", snapshot->name);
@@ -57,9 +58,12 @@ static int check_header(struct snapshot *snapshot, const uint8_t *header, int64_
                     snapshot->name, version, RECORDING_VERSION);
     if (version == 0)
         return fail(snapshot->error, "%s is damaged: it has no format version", snapshot->name);
-    if (size % SMALLEST_PAGE)
+
+    /* SQLite notices missing pages, but pads a part of one. A log holds what the file lacks. */
+    int page_size = header[HEADER_PAGE_SIZE] << 8 | header[HEADER_PAGE_SIZE + 1] << 16;
+    if (log_size <= 0 && page_size && size % page_size)
         return fail(snapshot->error, "%s is damaged: it is cut short", snapshot->name);
-    snapshot->work_left = size * WORK_PER_BYTE;
+    snapshot->work_left = (size + log_size) * WORK_PER_BYTE;
     return 0;
 }
 
@@ -114,7 +118,7 @@ static int open_copy(struct snapshot *snapshot, struct buffer *copy)
     uint8_t *bytes = (uint8_t *)copy->data;
     int64_t size = (int64_t)copy->length;
 
-    if (check_header(snapshot, bytes, size))
+    if (check_header(snapshot, bytes, size, 0))
         return -1;
     /* A database in memory cannot have a log. */
     bytes[HEADER_WRITE_MODE] = bytes[HEADER_READ_MODE] = MODE_ROLLBACK;
@@ -149,7 +153,7 @@ static char *uri_of(const char *path, const char *parameters)
     return buffer_release(&uri);
 }
 
-static int inspect_file(struct snapshot *snapshot, const char *path, bool *uses_log)
+static int inspect_file(struct snapshot *snapshot, const char *path, int64_t *log_size)
 {
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
     uint8_t header[HEADER_SIZE] = {0};
@@ -158,8 +162,8 @@ static int inspect_file(struct snapshot *snapshot, const char *path, bool *uses_
     if (file < 0 || fstat(file, &status) || read(file, header, sizeof(header)) < 0)
         return fail(snapshot->error, "cannot read %s: %m", snapshot->name);
     snapshot->has_live_writer = has_live_writer(file);
-    *uses_log = header[HEADER_READ_MODE] == MODE_WAL;
-    return check_header(snapshot, header, status.st_size);
+    *log_size = header[HEADER_READ_MODE] == MODE_WAL ? companion_size(path, "-wal") : -1;
+    return check_header(snapshot, header, status.st_size, *log_size);
 }
 
 /*
@@ -169,19 +173,16 @@ static int inspect_file(struct snapshot *snapshot, const char *path, bool *uses_
  */
 static int open_path(struct snapshot *snapshot, const char *path)
 {
-    bool uses_log = false;
+    int64_t log_size = -1;
 
-    if (inspect_file(snapshot, path, &uses_log))
+    if (inspect_file(snapshot, path, &log_size))
         return -1;
 
-    int64_t log_size = uses_log ? companion_size(path, "-wal") : -1;
     bool lacks_index = log_size >= 0 && companion_size(path, "-shm") < 0;
     AUTO_FREE char *uri = uri_of(path, log_size < 0  ? "immutable=1"
                                        : lacks_index ? "vfs=unix-none"
                                                      : "readonly_shm=1");
 
-    if (log_size > 0)
-        snapshot->work_left += log_size * WORK_PER_BYTE;
     if (sqlite3_open_v2(uri, &snapshot->database, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) ||
         (lacks_index &&
          sqlite3_exec(snapshot->database, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL)))

@@ -79,6 +79,16 @@ static void explain(const struct writer *writer, int status, struct error *error
     fail(error, "cannot write %s: %s", writer->name, cause);
 }
 
+/* Copies from the log into the file, without waiting for readers. True if nothing is left. */
+static bool checkpoint(struct writer *writer)
+{
+    int logged, copied;
+
+    return sqlite3_wal_checkpoint_v2(writer->database, NULL, SQLITE_CHECKPOINT_PASSIVE, &logged,
+                                     &copied) == SQLITE_OK &&
+           copied == logged;
+}
+
 /* Commits the transaction if `status` says that all went well, and else undoes it. */
 static enum write_result finish(struct writer *writer, int status, struct error *error)
 {
@@ -89,7 +99,7 @@ static enum write_result finish(struct writer *writer, int status, struct error 
         return status == SQLITE_BUSY ? WRITE_LOCKED : WRITE_FAILED;
     }
     /* What a reader keeps this checkpoint from copying is safe in the log until the next one. */
-    sqlite3_wal_checkpoint_v2(writer->database, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+    checkpoint(writer);
     return WRITE_DONE;
 }
 
@@ -180,11 +190,8 @@ void writer_close(struct writer *writer)
         /* The log's name may be another recording's by now, so it must not be removed. */
         sqlite3_db_config(writer->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
         tell("%s was moved or removed while it was being written", writer->name);
-    } else if (!remove_log(writer) &&
-               sqlite3_wal_checkpoint_v2(writer->database, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
-                                         NULL)) {
-        tell("%s is in use, so its end is still in %s-wal; keep the two together", writer->name,
-             writer->name);
+    } else if (!remove_log(writer) && !checkpoint(writer)) {
+        tell("the end of %s is still in %s-wal; keep the two together", writer->name, writer->name);
     }
     release(writer, false);
 }

@@ -94,8 +94,8 @@ static void add_edges(struct map *map, const struct topology *topology, const st
     const struct edge_reference *rows = BUFFER_ITEMS(&passed, struct edge_reference);
     size_t count = BUFFER_COUNT(&passed, struct edge_reference);
     for (size_t start = 0, end = 0; start < count; start = end) {
-        while (++end < count && compare_four_names(&rows[start].row->key, &rows[end].row->key) == 0)
-            continue;
+        while (end < count && compare_four_names(&rows[start].row->key, &rows[end].row->key) == 0)
+            end++;
         add_edge(map, &rows[start], end - start, filter);
     }
 }

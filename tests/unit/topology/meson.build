@@ -1,1 +1,7 @@
-programs = {}
+programs = {
+  'histogram': output,
+  'model': output,
+  'times': output,
+  'recording': [output, recording],
+  'durability': [output, recording],
+}
