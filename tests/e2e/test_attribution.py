@@ -59,6 +59,23 @@ def test_endpoints_share_a_connection_opened_before_the_capture(lab, back, threa
     capture.stop().assert_edges(truth + relayed("front", "back", styles, 40, EXACT))
 
 
+@pytest.mark.parametrize("kind", ["go", "nginx", "threaded"])
+def test_pipelined_requests_each_get_their_own_call(lab, back, kind):
+    front = {"go": lambda: relay(lab, "front", back),
+             "nginx": lambda: nginx(lab, back, "front"),
+             "threaded": lambda: script_server(lab, "front", "threaded.py", back)}[kind]()
+    capture = record(lab, front, back)
+    styles = ["first", "second", "third"]
+    with Connection(front.address) as client:
+        client.ask(*via(styles))
+        for _ in styles:
+            client.read_response()
+    capture.stop().assert_edges([
+        *(edge(f"127.0.0.1 -> front GET {path}", 1, UNKNOWN) for path in via(styles)),
+        *relayed("front", "back", styles, 1, EXACT),
+    ])
+
+
 @pytest.mark.parametrize("worker", ["sync", "gthread"])
 def test_gunicorn(lab, back, worker):
     address = lab.address()

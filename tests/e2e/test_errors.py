@@ -111,7 +111,7 @@ def test_kernel_without_btf(output):
 def test_doctor_finds_that_this_kernel_can_record(lab):
     result = callmap("doctor")
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
-    assert "BTF" in result.stdout and "\x1b" not in result.stdout
+    assert "uprobes" in result.stdout and "\x1b" not in result.stdout
 
 
 def test_doctor_says_how_to_get_privileges(lab, public_copy):
@@ -127,17 +127,19 @@ def test_doctor_says_how_to_get_btf(lab):
 
 
 def test_doctor_s_json_tells_a_fit_kernel_from_an_unfit_one(lab):
-    fit, unfit = (callmap("doctor", "--format", "json", prefix=prefix)
-                  for prefix in ([], WITHOUT_BTF))
-    assert (fit.returncode, unfit.returncode) == (0, 2)
-    assert json.loads(fit.stdout) != json.loads(unfit.stdout)
+    for prefix, is_fit in ([], True), (WITHOUT_BTF, False):
+        result = callmap("doctor", "--format", "json", prefix=prefix)
+        report = json.loads(result.stdout)
+        statuses = {check["name"]: check["status"] for check in report["checks"]}
+        assert result.returncode == (0 if is_fit else 2)
+        assert (report["can_record"], statuses["btf"] == "ok") == (is_fit, is_fit)
 
 
-def test_doctor_describes_the_services_in_a_scope(lab):
-    service = relay(lab, "cart")
-    result = callmap("doctor", "-p", service.pid)
-    assert result.returncode == 0, result.stderr
-    assert "cart" in result.stdout and "go1.19" in result.stdout
+def test_doctor_checks_a_scope_without_running_its_command(lab):
+    ran = lab.path(".ran")
+    result = callmap("doctor", "-p", relay(lab, "cart").pid, "--", "touch", ran)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "scope" in result.stdout and not ran.exists()
 
 
 def test_doctor_with_no_such_process(lab):

@@ -98,7 +98,7 @@ def test_callee_s_name_for_an_endpoint_wins(lab, back):
     back_routes = routes_file(lab, "back.txt", "/from/{origin}\n")
     capture = record(lab, front, back, options=["--routes", f"front={front_routes}",
                                                 "--routes", f"back={back_routes}"])
-    ask_for(front, ["/via/left", "/via/right"])
+    drive(front, ["/via/left", "/via/right"])
     capture.stop().assert_edges([
         edge("127.0.0.1 -> front GET /via/{style}", 2, UNKNOWN),
         edge("front GET /via/{style} -> back GET /from/{origin}", 2, EXACT),
