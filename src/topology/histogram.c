@@ -34,27 +34,29 @@ static int64_t middle_of(uint64_t index)
     return (int64_t)(lowest + (UINT64_C(1) << shift) / 2);
 }
 
+/* The number of bins below the index. Latencies are too random for a search that branches. */
+static size_t place_of(uint64_t index, const struct bin *bins, size_t length)
+{
+    size_t place = 0;
+
+    for (; length > 1; length -= length / 2)
+        place += bins[place + length / 2].index < index ? length / 2 : 0;
+    return place + (length && bins[place].index < index);
+}
+
 static void add_to_bin(struct histogram *histogram, uint64_t index, uint64_t count)
 {
     struct bin *bins = BUFFER_ITEMS(&histogram->bins, struct bin);
     size_t length = BUFFER_COUNT(&histogram->bins, struct bin);
-    size_t low = 0;
+    size_t place = place_of(index, bins, length);
 
-    for (size_t high = length; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        if (bins[middle].index < index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == length || bins[low].index != index) {
+    if (place == length || bins[place].index != index) {
         buffer_extend(&histogram->bins, sizeof(struct bin));
         bins = BUFFER_ITEMS(&histogram->bins, struct bin);
-        memmove(&bins[low + 1], &bins[low], (length - low) * sizeof(struct bin));
-        bins[low] = (struct bin){.index = index};
+        memmove(&bins[place + 1], &bins[place], (length - place) * sizeof(struct bin));
+        bins[place] = (struct bin){.index = index};
     }
-    count_add(&bins[low].count, count);
+    count_add(&bins[place].count, count);
     count_add(&histogram->count, count);
 }
 

@@ -271,7 +271,7 @@ static void mount_small_disk(int kibibytes)
     AUTO_FREE char *directory = realpath(".", NULL);
     AUTO_FREE char *options = string_format("size=%dk", kibibytes);
 
-    assert_int_equal(mount("tmpfs", directory, "tmpfs", 0, options) || chdir(directory), 0);
+    assert_true(directory && !mount("tmpfs", directory, "tmpfs", 0, options) && !chdir(directory));
 }
 
 static void enter_private_mounts(void)
