@@ -245,22 +245,12 @@ static void read_listeners(struct reader *reader)
         key.address = take_name(file);
         key.network_namespace = (uint64_t)take_integer(file);
 
-        /* Nothing says when a listener closed, so it may be there ever after. */
         struct span seen = take_span(file);
-        if (is_in_view(reader, (struct span){seen.start, INT64_MAX})) {
+        if (is_in_view(reader, seen)) {
             topology_note_listener(reader->topology, &key, seen.start);
             topology_note_listener(reader->topology, &key, seen.end);
         }
     }
-}
-
-/* A gap with no events and no length is a property of its process, noted when that was found. */
-static bool still_stands(const struct reader *reader, const struct shortfall_key *key,
-                         uint64_t count, struct span seen)
-{
-    return key->kind == SHORTFALL_GAP && !count && seen.start == seen.end &&
-           is_in_view(reader, (struct span){seen.start, INT64_MAX}) &&
-           (!key->process.pid || topology_find_process(reader->topology, &key->process));
 }
 
 static void read_shortfalls(struct reader *reader)
@@ -279,8 +269,7 @@ static void read_shortfalls(struct reader *reader)
 
         uint64_t count = (uint64_t)take_number(file, INT64_MAX);
         struct span seen = take_span(file);
-        if (is_wanted(reader, take_time(file)) || overlaps_a_window(reader, seen) ||
-            still_stands(reader, &key, count, seen))
+        if (is_wanted(reader, take_time(file)) || overlaps_a_window(reader, seen))
             topology_note_shortfall(reader->topology, &key, count, seen.start, seen.end);
     }
 }

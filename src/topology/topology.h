@@ -115,6 +115,6 @@ void topology_note_process(struct topology *topology, const struct process_key *
                            const struct process_details *details);
 void topology_note_listener(struct topology *topology, const struct listener_key *key,
                             int64_t time);
-/* A gap that has no events has a count of 0. If it has no length either, it lasts from then on. */
+/* A gap that has no events to count has a count of 0. */
 void topology_note_shortfall(struct topology *topology, const struct shortfall_key *key,
                              uint64_t count, int64_t start, int64_t end);

@@ -341,10 +341,13 @@ def test_windows(shop, options, zone, first_calls, lost):
     assert (document["edges"][0]["calls"], document["lost"]["total"]) == (first_calls, lost)
 
 
-def test_a_standing_gap_shows_in_later_windows(shop):
-    shop.insert("shortfalls", EPOCH, "back", 13, EPOCH, "gap", "io-uring", None, 0, EPOCH, EPOCH)
-    coverage = show_json(f"{shop}#since=10:00:20")["coverage"]
-    assert [[gap["reason"] for gap in row["gaps"]] for row in coverage] == [["io-uring"], []]
+def test_a_gap_shows_in_each_window_that_it_touches(shop):
+    shop.insert("shortfalls", EPOCH + 20 * SECOND, "back", 13, EPOCH, "gap", "late", None, 0,
+                EPOCH + 15 * SECOND, EPOCH + 21 * SECOND)
+    document = show_json(f"{shop}#since=10:00:10&until=10:00:20")
+    assert [[gap["reason"] for gap in row["gaps"]] for row in document["coverage"]] == [
+        ["late"], []]
+    assert document["listeners"] == []
 
 
 def test_a_window_outside_the_recording_is_pointed_out(shop):
