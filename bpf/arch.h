@@ -1,6 +1,7 @@
 /* All that the BPF programs know of x86-64: registers, system call numbers and Go's conventions. */
 #pragma once
 
+#include "bpf/arch_names.h"
 #include "bpf/go_layout.h"
 #include "bpf/kernel.h"
 
@@ -14,6 +15,7 @@ enum system_call {
     SYS_READV = 19,
     SYS_WRITEV = 20,
     SYS_SENDFILE = 40,
+    SYS_CONNECT = 42,
     SYS_SENDTO = 44,
     SYS_RECVFROM = 45,
     SYS_SENDMSG = 46,

@@ -4,6 +4,7 @@
  */
 #include "bpf/kernel.h"
 
+#include "bpf/failed_connect.h"
 #include "bpf/process.h"
 #include "bpf/runtime/go_client.h"
 #include "bpf/syscall.h"
@@ -164,6 +165,23 @@ int on_receive(const __u64 *arguments)
     return on_socket_bytes(arguments, false);
 }
 
+static __always_inline int on_connect_result(long result)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct scoped_process *process = is_32_bit(task) ? NULL : process_in_scope(task);
+
+    if (process)
+        observe_connect_result(prepare_thread(task, process), process, -result);
+    return 0;
+}
+
+/* Beside the socket tracepoints, where the kernel allows it. */
+SEC("fexit/" CONNECT_FUNCTION)
+int on_connect_exit(const __u64 *arguments)
+{
+    return on_connect_result(ARGUMENT(long, 1));
+}
+
 /* Bytes, on older kernels: this runs after every system call of every process. */
 
 SEC("tp_btf/sys_exit")
@@ -172,6 +190,8 @@ int on_syscall_exit(const __u64 *arguments)
     const struct pt_regs *registers = ARGUMENT(struct pt_regs *, 0);
     long result = ARGUMENT(long, 1);
 
+    if (SYSCALL_NUMBER(registers) == SYS_CONNECT)
+        return on_connect_result(result);
     if (!is_worth_observing(result))
         return 0;
 
@@ -235,6 +255,7 @@ static __always_inline void on_open(const struct sock *socket, enum role role)
     if (!connection)
         return;
     if (role == ROLE_CLIENT) {
+        thread->has_sent_syn = true;
         connection->is_connecting = true;
         find_caller(thread, process, connection, &connection->opener);
     }
@@ -272,6 +293,8 @@ int on_tcp_state(const __u64 *arguments)
         note_ending(connection, ENDING_PEER_CLOSED);
     } else if (before == BPF_TCP_ESTABLISHED && socket->sk_err) {
         note_ending(connection, ending_of_error(socket->sk_err));
+    } else if (before == BPF_TCP_ESTABLISHED) {
+        connection->was_aborted = true;
     }
     return 0;
 }

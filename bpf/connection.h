@@ -14,7 +14,7 @@ static __always_inline bool is_still_open(const struct connection *connection)
 
 static __always_inline struct connection *follow(const struct connection_reference *reference)
 {
-    struct connection *connection = bpf_map_lookup_elem(&connections, &reference->socket);
+    struct connection *connection = LOOKUP(&connections, reference->socket);
 
     return connection && connection->id == reference->id ? connection : NULL;
 }
@@ -68,23 +68,32 @@ static __always_inline enum ending ending_of_error(int error)
     }
 }
 
+/* Fills in all but the addresses. */
+static __always_inline struct connection_record *
+begin_announcement(const struct connection *connection, struct thread *thread)
+{
+    struct connection_record *record = &thread->announcement;
+
+    __builtin_memset(record, 0, __builtin_offsetof(struct connection_record, path));
+    record->record = (struct record){RECORD_CONNECTION, 0, connection->id, bpf_ktime_get_ns()};
+    record->process = connection->process;
+    record->opener = connection->opener;
+    record->network_namespace = SOCKET_FIELD(connection->socket, __sk_common.skc_net.net, ns.inum);
+    record->role = connection->role;
+    record->traffic = connection->traffic;
+    record->is_unix = connection->is_unix;
+    return record;
+}
+
 /* Fails only when the buffer is full. Whatever needs the announcement then tries again. */
 __noinline int announce(struct connection *connection, struct thread *thread)
 {
     if (!connection || !thread)
         return false;
 
-    struct connection_record *record = &thread->announcement;
+    struct connection_record *record = begin_announcement(connection, thread);
     __u64 socket = connection->socket;
 
-    __builtin_memset(record, 0, __builtin_offsetof(struct connection_record, path));
-    record->record = (struct record){RECORD_CONNECTION, 0, connection->id, bpf_ktime_get_ns()};
-    record->process = connection->process;
-    record->opener = connection->opener;
-    record->network_namespace = SOCKET_FIELD(socket, __sk_common.skc_net.net, ns.inum);
-    record->role = connection->role;
-    record->traffic = connection->traffic;
-    record->is_unix = connection->is_unix;
     if (connection->is_unix) {
         describe_unix(record, socket);
         connection->is_announced = send_record(record, sizeof(*record));
@@ -129,25 +138,26 @@ __noinline int end_connection(struct connection *connection)
         .is_whole = held || stream_runs_until_close(&framer->streams[RESPONSES]),
         .was_undelivered = connection->was_undelivered,
         .never_connected = connection->never_connected,
+        .was_aborted = connection->was_aborted,
     };
 
     connection->has_ended = send_record(&record, sizeof(record));
     return connection->has_ended;
 }
 
-static __always_inline void forget_go_key(void *map, const struct go_key *key, __u64 id)
+static __always_inline void forget_go_key(void *map, struct go_key key, __u64 id)
 {
     const struct connection_reference *reference =
-        key->value ? bpf_map_lookup_elem(map, key) : NULL;
+        key.value ? bpf_map_lookup_elem(map, &key) : NULL;
 
     if (reference && reference->id == id)
-        bpf_map_delete_elem(map, key);
+        bpf_map_delete_elem(map, &key);
 }
 
 static __always_inline void forget_go_keys(const struct connection *connection)
 {
-    forget_go_key(&go_handlers, &connection->go_handler, connection->id);
-    forget_go_key(&go_addresses, &connection->go_local_address, connection->id);
+    forget_go_key(&go_handlers, connection->go_handler, connection->id);
+    forget_go_key(&go_addresses, connection->go_local_address, connection->id);
 }
 
 /* For a socket that is gone. If that cannot be reported yet, it is left for the sweep. */

@@ -21,7 +21,7 @@ __noinline int visible_pid(__u64 task_address)
     __u32 levels = BPF_CORE_READ(pid, level);
     const char *numbers = (const char *)pid + bpf_core_field_offset(struct pid, numbers);
 
-    for (__u32 level = 0; level <= levels && level < 8; level++) {
+    for (__u32 level = 0; level < 8 && level <= masked(levels, 0xff); level++) {
         const struct upid *number = (void *)(numbers + (__u64)level * bpf_core_type_size(*number));
 
         if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)

@@ -64,8 +64,7 @@ enum basis {
     BASIS_NONBLOCKING_THREAD,
     BASIS_PIPELINED, /* the oldest of several open requests on its connection */
     BASIS_CHILD_GOROUTINE,
-    BASIS_CHILD_PROCESS,
-    BASIS_CHILD_THREAD,
+    BASIS_CHILD_TASK, /* a thread or a process */
 };
 
 struct caller {
@@ -142,7 +141,7 @@ struct ending_record {
     bool is_whole;        /* that response needs nothing but this ending */
     bool was_undelivered; /* the peer acknowledged none of it */
     bool never_connected;
-    __u8 padding;
+    bool was_aborted; /* this end reset it */
 };
 
 /* What the kernel counts instead of reporting. */

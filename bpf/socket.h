@@ -136,8 +136,11 @@ static __always_inline bool may_hold_request(__u64 socket)
         return false;
     if (!TCP_FIELD(socket, bytes_sent))
         return TCP_FIELD(socket, bytes_received) > 0;
-    return (__s32)(TCP_FIELD(socket, inet_conn.icsk_ack.lrcvtime) - TCP_FIELD(socket, lsndtime)) >
-           0;
+    /* These count jiffies. Within one, either may have come last, which matters if it was just now.
+     */
+    __u32 received = TCP_FIELD(socket, inet_conn.icsk_ack.lrcvtime);
+    __s32 order = (__s32)(received - TCP_FIELD(socket, lsndtime));
+    return order > 0 || (order == 0 && (__u32)bpf_jiffies64() - received < 16);
 }
 
 static __always_inline void map_ipv4(__u8 ip[16], __be32 ipv4)

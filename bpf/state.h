@@ -31,7 +31,8 @@ struct connection {
     __u32 response_start; /* that of the current response's first byte */
     __u32 has_ended;      /* a word, so that two CPUs can race for it */
     struct caller opener;
-    struct caller stamp; /* of the next request, left by the probe in Go's client */
+    struct caller stamp;  /* of the next request, left by the probe in Go's client */
+    __u64 request_buffer; /* where the current request's first byte was written from */
     struct go_key go_handler, go_local_address;
     __u16 held_status; /* of a response that was written to a peer that may have left */
     __u8 role;
@@ -40,6 +41,7 @@ struct connection {
     bool was_noticed;
     bool was_undelivered;
     bool never_connected;
+    bool was_aborted;
     bool is_unix;
     bool is_connecting; /* it has no positions yet */
     bool is_announced;
@@ -76,6 +78,8 @@ struct thread {
     __u8 basis;
     bool is_multiplexed; /* it has held two requests at once, so it is not thread-per-request */
 
+    bool has_sent_syn; /* in its current connect() */
+
     /* Where sendmmsg() or recvmmsg() stands: the tracepoints fire once a message. */
     __u64 batch;
     __u32 batch_index;
@@ -103,6 +107,14 @@ const volatile struct capture_settings settings;
         __type(value, value_type);                     \
     } name SEC(".maps")
 
+#define GO_LRU_MAP(name, value_type)         \
+    struct {                                 \
+        __uint(type, BPF_MAP_TYPE_LRU_HASH); \
+        __uint(max_entries, 4096);           \
+        __type(key, struct go_key);          \
+        __type(value, value_type);           \
+    } name SEC(".maps")
+
 /* Filled by user space. */
 HASH_MAP(scope_pids, __u32, __u8, 4096);
 HASH_MAP(scope_cgroups, __u64, __u8, 4096);
@@ -118,12 +130,10 @@ HASH_MAP(go_handlers, struct go_key, struct connection_reference, MAX_CONNECTION
 HASH_MAP(go_addresses, struct go_key, struct connection_reference, MAX_CONNECTIONS / 2);
 
 /* The request behind a child goroutine's first call. Nothing reports a goroutine's end. */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 4096);
-    __type(key, struct go_key);
-    __type(value, struct go_child);
-} go_children SEC(".maps");
+GO_LRU_MAP(go_children, struct go_child);
+
+/* Stamps for connections whose socket is out of reach, by the buffer that they are written from. */
+GO_LRU_MAP(go_stamps, struct caller);
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -131,6 +141,13 @@ struct {
     __type(key, int);
     __type(value, struct thread);
 } threads SEC(".maps");
+
+/* Linux 6.1 takes a map's key from the stack, and not from a global function's argument. */
+#define LOOKUP(map, key)                         \
+    ({                                           \
+        __auto_type key_on_stack = (key);        \
+        bpf_map_lookup_elem(map, &key_on_stack); \
+    })
 
 __u64 last_id;
 

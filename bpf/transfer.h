@@ -159,6 +159,7 @@ static __always_inline void observe_bytes(struct connection *connection, struct 
             connection->response_start = connection->positions[RESPONSES] - transfer->left;
     } else if (stream->skip || stream_is_between_messages(stream)) {
         connection->request.record.time = transfer->time;
+        connection->request_buffer = transfer->address;
     }
 
     if (transfer->direction == RESPONSES && framer->protocol == PROTOCOL_UNDECIDED &&
@@ -178,7 +179,7 @@ static __always_inline void observe_bytes(struct connection *connection, struct 
 /* The end of the stream, or an error. */
 static __always_inline void observe_ending(const struct transfer *transfer)
 {
-    struct connection *connection = bpf_map_lookup_elem(&connections, &transfer->socket);
+    struct connection *connection = LOOKUP(&connections, transfer->socket);
 
     if (!connection || connection->inode != transfer->inode ||
         (transfer->is_send && !transfer->result))

@@ -25,10 +25,12 @@ __noinline int find_caller(struct thread *thread, struct scoped_process *process
         return 0;
 
     const struct go_image *image = go_image_of(process);
-    if (image)
-        go_goroutine_caller(&image->layout, process->id, caller);
-    else if (!nginx_caller(outbound, caller))
+    if (image) {
+        if (!go_goroutine_caller(&image->layout, process->id, caller))
+            go_take_buffer_stamp(outbound, caller);
+    } else if (!nginx_caller(outbound, caller)) {
         *caller = thread_caller(thread);
+    }
     return 0;
 }
 
@@ -39,10 +41,9 @@ static __always_inline void pass_on_request(struct task_struct *parent, struct t
     const struct go_image *image = go_image_of(process);
     const struct thread *thread = bpf_task_storage_get(&threads, parent, NULL, 0);
     const struct connection *inbound = NULL;
-    bool is_thread = child->tgid == parent->tgid;
     struct caller caller = {0};
 
-    if (image && !is_thread) {
+    if (image && child->tgid != parent->tgid) {
         inbound = go_goroutine_caller(&image->layout, process->id, &caller);
     } else if (!image && thread) {
         caller = thread_caller(thread);
@@ -55,8 +56,6 @@ static __always_inline void pass_on_request(struct task_struct *parent, struct t
     if (heir) {
         heir->serving = refer_to(inbound);
         heir->ordinal = caller.ordinal;
-        /* A thread of a process that the handler forked is as much the request's as it is. */
-        heir->basis = is_thread && caller.basis != BASIS_CHILD_PROCESS ? BASIS_CHILD_THREAD
-                                                                       : BASIS_CHILD_PROCESS;
+        heir->basis = BASIS_CHILD_TASK;
     }
 }

@@ -20,7 +20,7 @@ struct go_interface {
 
 static __always_inline struct go_image *go_image_of(const struct scoped_process *process)
 {
-    return bpf_map_lookup_elem(&go_images, &process->image);
+    return LOOKUP(&go_images, process->image);
 }
 
 /* Spares the page fault that reading through a word that is no heap pointer would cost. */
@@ -61,13 +61,14 @@ static long go_check_slot(__u64 index, struct go_stack_search *search)
     return 1;
 }
 
-static __always_inline void go_remember(void *map, struct go_key *key, __u64 value,
+static __always_inline void go_remember(void *map, struct go_key *kept, __u64 value,
                                         const struct connection *inbound)
 {
     struct connection_reference reference = refer_to(inbound);
+    struct go_key key = {inbound->process, value};
 
-    *key = (struct go_key){inbound->process, value};
-    if (value && bpf_map_update_elem(map, key, &reference, BPF_ANY))
+    *kept = key;
+    if (value && bpf_map_update_elem(map, &key, &reference, BPF_ANY))
         count_trouble(inbound->process, TROUBLE_GOROUTINE_TABLE_FULL);
 }
 
@@ -151,4 +152,16 @@ go_goroutine_caller(const struct go_layout *layout, __u64 process, struct caller
     if (inbound || !layout->goroutine_parent)
         return NULL;
     return go_child_caller(&goroutine, user_word(g + layout->goroutine_parent), caller);
+}
+
+static __always_inline void go_take_buffer_stamp(const struct connection *outbound,
+                                                 struct caller *caller)
+{
+    struct go_key buffer = {outbound->process, outbound->request_buffer};
+    const struct caller *stamp = bpf_map_lookup_elem(&go_stamps, &buffer);
+
+    if (stamp) {
+        *caller = *stamp;
+        bpf_map_delete_elem(&go_stamps, &buffer);
+    }
 }

@@ -124,16 +124,25 @@ static __always_inline __s64 go_conn_descriptor(const struct go_layout *layout, 
     return -1;
 }
 
+/* Any other wrapper still hands the socket the bytes of persistConn's own bufio.Writer. */
+static __always_inline void go_stamp_buffer(__u64 process, __u64 conn, const struct caller *caller)
+{
+    const __u64 writer_after_conn = 32; /* past tlsState and br */
+    const __u64 buffer_in_writer = 16;  /* past err */
+    struct go_key buffer = {process};
+    __u64 writer;
+
+    if (go_copy(&writer, 8, conn + writer_after_conn) &&
+        go_copy(&buffer.value, 8, writer + buffer_in_writer))
+        bpf_map_update_elem(&go_stamps, &buffer, caller, BPF_ANY);
+}
+
 static __always_inline void go_stamp_connection(struct go_image *image, __u64 process)
 {
     const struct go_layout *layout = &image->layout;
     __u64 arguments[2];
 
     go_read_arguments(layout, arguments);
-
-    __s64 descriptor = go_conn_descriptor(layout, arguments[0] + layout->persist_conn_conn);
-    if (descriptor < 0)
-        return;
 
     struct caller caller = go_context_caller(image, process, arguments[1]);
     if (!caller.connection) {
@@ -143,6 +152,13 @@ static __always_inline void go_stamp_connection(struct go_image *image, __u64 pr
         /* The context of a finished request outranks ancestry, which would name a later one. */
         if (caller.basis == BASIS_NONE || by_goroutine.basis == BASIS_GOROUTINE)
             caller = by_goroutine;
+    }
+
+    __u64 conn = arguments[0] + layout->persist_conn_conn;
+    __s64 descriptor = go_conn_descriptor(layout, conn);
+    if (descriptor < 0) {
+        go_stamp_buffer(process, conn, &caller);
+        return;
     }
 
     struct connection *outbound = connection_of_descriptor(descriptor);

@@ -7,11 +7,6 @@
 
 #include "bpf/runtime/serving.h"
 
-static __always_inline bool is_inherited(enum basis basis)
-{
-    return basis == BASIS_CHILD_PROCESS || basis == BASIS_CHILD_THREAD;
-}
-
 static __always_inline void thread_begin_request(struct thread *thread,
                                                  const struct connection *inbound)
 {
@@ -21,7 +16,7 @@ static __always_inline void thread_begin_request(struct thread *thread,
         thread->basis = BASIS_NONE;
         return;
     }
-    if (thread->basis != BASIS_NONE && !is_inherited(thread->basis) &&
+    if (thread->basis != BASIS_NONE && thread->basis != BASIS_CHILD_TASK &&
         thread->serving.id != inbound->id) {
         const struct connection *previous = follow(&thread->serving);
 
@@ -48,7 +43,7 @@ static __always_inline struct caller thread_caller(const struct thread *thread)
     const struct connection *inbound = follow(&thread->serving);
     bool is_serving = inbound && is_answering(inbound, thread->ordinal);
 
-    if (is_inherited(thread->basis)) {
+    if (thread->basis == BASIS_CHILD_TASK) {
         return is_serving ? (struct caller){inbound->id, thread->ordinal, thread->basis}
                           : caller_without_request(BASIS_NONE);
     }

@@ -14,6 +14,7 @@ struct assembler *assembler_new(struct routes *routes, struct services *services
     assembler->topology = topology_new();
     assembler->wall_offset = clock_wall() - clock_monotonic();
     assembler->taken_at = start;
+    assembler->blind_until = INT64_MAX;
     return assembler;
 }
 
@@ -58,6 +59,12 @@ void assembler_add_record(struct assembler *assembler, const struct record *reco
     else if (record->kind == RECORD_ENDING)
         connection_end(assembler, connection, (const struct ending_record *)record);
     connection_update_busy(connection);
+}
+
+void assembler_note_ready(struct assembler *assembler, int64_t now)
+{
+    if (assembler->blind_until == INT64_MAX)
+        assembler->blind_until = now;
 }
 
 void assembler_note_loss(struct assembler *assembler, int64_t now)

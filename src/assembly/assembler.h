@@ -51,6 +51,8 @@ void assembler_add_go_outcome(struct assembler *assembler, const struct go_outco
 void assembler_add_trouble(struct assembler *assembler, uint64_t process, enum reason reason,
                            uint64_t count, int64_t now);
 
+/* Every request that was open before the capture has been announced by now. */
+void assembler_note_ready(struct assembler *assembler, int64_t now);
 /* Records are missing, so for a while it cannot be said that a process serves no request. */
 void assembler_note_loss(struct assembler *assembler, int64_t now);
 

@@ -33,11 +33,8 @@ static enum attribution weigh(const struct process *process, enum basis basis)
         return weigh_nonblocking_thread(process);
     case BASIS_PIPELINED:
     case BASIS_CHILD_GOROUTINE:
-    case BASIS_CHILD_PROCESS:
+    case BASIS_CHILD_TASK:
         return ATTRIBUTION_INFERRED;
-    case BASIS_CHILD_THREAD:
-        /* It may be a pool's worker, which the request merely started. */
-        return process->busy_connections == 1 ? ATTRIBUTION_INFERRED : ATTRIBUTION_UNKNOWN;
     default:
         return ATTRIBUTION_UNKNOWN;
     }
@@ -46,8 +43,7 @@ static enum attribution weigh(const struct process *process, enum basis basis)
 /* A worker may run a job for any open request, so only a process with none is surely idle. */
 static bool is_idle(const struct assembler *assembler, const struct process *process, int64_t time)
 {
-    return !process->busy_connections && time > process->blind_until &&
-           time > assembler->blind_until;
+    return !process->busy_connections && !process->hides_requests && time > assembler->blind_until;
 }
 
 struct cause attribute(struct assembler *assembler, struct process *process,

@@ -115,7 +115,7 @@ void connection_announce(struct assembler *assembler, const struct connection_re
     }
 
     bool is_unframed = record->traffic != TRAFFIC_FRAMED && record->traffic != TRAFFIC_TUNNEL;
-    if (connection->role == ROLE_CLIENT && !record->is_unix && is_unframed &&
+    if (connection->role == ROLE_CLIENT && is_unframed &&
         (is_new || (!connection->opener.request && record->opener.connection))) {
         connection->opener = attribute(assembler, process, &record->opener, time);
     }
@@ -156,6 +156,19 @@ static enum outcome outcome_of_connect(enum ending ending)
     }
 }
 
+/* The C library tries these at each look-up of a name, and expects most of them to be missing. */
+static bool is_optional_system_socket(const char *unix_address)
+{
+    static const char *const parts[] = {"/nscd/",         "/systemd/",  "/sss/",   "/dbus/",
+                                        "/avahi-daemon/", "/winbindd/", "/nslcd/", "/dev/log"};
+
+    for (size_t i = 0; unix_address && i < COUNT_OF(parts); i++) {
+        if (strstr(unix_address, parts[i]))
+            return true;
+    }
+    return false;
+}
+
 void connection_end(struct assembler *assembler, struct connection *connection,
                     const struct ending_record *record)
 {
@@ -166,7 +179,7 @@ void connection_end(struct assembler *assembler, struct connection *connection,
     }
     connection->ended_at = (int64_t)record->record.time;
     listener_detach(connection, connection->ended_at);
-    if (record->never_connected)
+    if (record->never_connected && !is_optional_system_socket(connection->unix_address))
         count_whole(assembler, connection, outcome_of_connect(record->ending));
 }
 

@@ -84,7 +84,7 @@ void assembler_add_trouble(struct assembler *assembler, uint64_t process_id, enu
         return;
     }
     if (reason == (enum reason)TROUBLE_IO_URING)
-        process->blind_until = INT64_MAX;
+        process->hides_requests = true;
     add_tally(process, tally);
 }
 

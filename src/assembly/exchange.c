@@ -194,13 +194,15 @@ void exchange_add_response(struct assembler *assembler, struct connection *conne
            (int64_t)record->record.time);
 }
 
-static enum outcome outcome_of_failure(enum role role, enum ending ending)
+static enum outcome outcome_of_failure(enum role role, const struct ending_record *record)
 {
+    enum ending ending = record->ending;
+
     if (ending == ENDING_TIMED_OUT || ending == ENDING_UNREACHABLE)
         return OUTCOME_TIMEOUT;
-    if (role == ROLE_SERVER)
-        return ending == ENDING_LOCAL ? OUTCOME_CLOSED : OUTCOME_HANGUP;
-    if (ending == ENDING_LOCAL)
+    if (role == ROLE_SERVER && ending == ENDING_LOCAL)
+        return record->was_aborted ? OUTCOME_RESET : OUTCOME_CLOSED;
+    if (role == ROLE_SERVER || ending == ENDING_LOCAL)
         return OUTCOME_HANGUP;
     return ending == ENDING_PEER_CLOSED ? OUTCOME_CLOSED : OUTCOME_RESET;
 }
@@ -230,7 +232,7 @@ void exchanges_end(struct assembler *assembler, struct connection *connection,
     while ((exchange = oldest(connection)) && (exchange->request || !is_known)) {
         /* An earlier one was answered, and its response was lost. */
         if (is_known && !precedes(exchange->ordinal, record->record.ordinal))
-            exchange->outcome = outcome_of_failure(connection->role, record->ending);
+            exchange->outcome = outcome_of_failure(connection->role, record);
         finish_oldest(assembler, connection);
     }
 }

@@ -42,8 +42,8 @@ struct process {
 
     /* Evidence of how it serves requests. */
     unsigned busy_connections;
-    int64_t blind_until; /* it may be serving a request that was not seen */
     int64_t first_request;
+    bool hides_requests; /* it may serve some that cannot be seen */
     bool is_32_bit;
     bool is_multiplexed;
     bool has_served_concurrently;
@@ -124,7 +124,7 @@ struct assembler {
     struct assembler_totals totals;
     int64_t wall_offset;
     int64_t taken_at;
-    int64_t blind_until;
+    int64_t blind_until; /* any process may be serving a request that was not seen */
     bool is_finished;
 
     struct table processes;    /* by id */

@@ -16,6 +16,11 @@ static struct listener *find_at(struct assembler *assembler, uint32_t network_na
     return table_find(&assembler->listeners, KEY_OF(place));
 }
 
+static char *key_of_unix(const struct connection *connection)
+{
+    return string_format("%u %s", connection->network_namespace, connection->unix_address);
+}
+
 /* `is_local` says that the server's address is one of this network namespace's own. */
 static struct listener *find_for(struct assembler *assembler, const struct connection *connection,
                                  bool is_local)
@@ -35,14 +40,8 @@ static struct listener *add_listener(struct assembler *assembler,
                                      const struct connection *connection)
 {
     struct listener_place place = {connection->network_namespace, connection->server};
-    AUTO_FREE char *unix_key = NULL;
-    struct text key = KEY_OF(place);
-
-    if (connection->unix_address) {
-        unix_key = string_format("%u %s", place.network_namespace, connection->unix_address);
-        key = text_of(unix_key);
-    }
-
+    AUTO_FREE char *unix_key = connection->unix_address ? key_of_unix(connection) : NULL;
+    struct text key = unix_key ? text_of(unix_key) : KEY_OF(place);
     struct listener *listener = table_find(&assembler->listeners, key);
     if (listener || assembler->listeners.count >= MAX_LISTENERS)
         return listener;
@@ -93,8 +92,13 @@ void listener_detach(struct connection *connection, int64_t now)
 struct process *listener_process(struct assembler *assembler, const struct connection *client,
                                  bool may_be_closed)
 {
-    if (client->unix_address)
-        return NULL;
+    /* Mount namespaces may share a path, so it decides only where nothing answered. */
+    if (client->unix_address) {
+        AUTO_FREE char *key = may_be_closed ? key_of_unix(client) : NULL;
+        const struct listener *last = key ? table_find(&assembler->listeners, text_of(key)) : NULL;
+
+        return last ? last->process : NULL;
+    }
 
     struct address source = address_of(client->client.ip, client->server.port);
     bool is_local = address_is_loopback(&client->server) ||

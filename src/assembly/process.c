@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* How long a request that came just before its process was adopted may go unnoticed. */
-#define BLINDNESS_AFTER_ADOPTION (200 * MILLISECOND)
 /* The kernel's counts of trouble arrive a little after an exit does. */
 #define EXIT_GRACE (2 * SECOND)
 #define MAX_PORTS 64
@@ -56,10 +54,7 @@ void assembler_add_process(struct assembler *assembler, const struct process_rec
     snprintf(process->runtime, sizeof(process->runtime), "%s",
              runtime_of_executable(process->executable));
     process->is_32_bit = record->is_32_bit;
-    if (record->is_32_bit)
-        process->blind_until = INT64_MAX;
-    else if (record->origin == ORIGIN_ADOPTED)
-        process->blind_until = process->first_seen + BLINDNESS_AFTER_ADOPTION;
+    process->hides_requests = record->is_32_bit;
 }
 
 void assembler_add_go_outcome(struct assembler *assembler, const struct go_outcome *outcome)

@@ -81,8 +81,14 @@ void diagnose(const struct scope_request *request, struct buffer *findings)
         add_finding(findings, "socket-tracepoints", !features.has_socket_tracepoints, &error,
                     VERDICT_LIMITED, "only socket calls are hooked");
     }
-    if (is_permitted && has_btf)
+    if (is_permitted && has_btf) {
+        fail(&error, "the kernel refuses fexit, so a connect that fails before it sends a packet "
+                     "(to a Unix socket, or with no route) needs --socket-hooks syscalls");
+        add_finding(findings, "failed-connects",
+                    features.has_socket_tracepoints && !features.has_fexit, &error, VERDICT_LIMITED,
+                    "every kind is seen");
         diagnose_programs(findings);
+    }
     add_finding(findings, "processes", kernel_check_inspection(&error), &error, VERDICT_LIMITED,
                 "any user's processes can be named and probed");
     fail(&error, "--cgroup and --unit will not work: mount -t cgroup2 none /sys/fs/cgroup");

@@ -58,6 +58,8 @@ static int choose_programs(struct hooks *hooks, enum socket_hooks choice, struct
                            "leave --socket-hooks out");
     bpf_program__set_autoload(programs->progs.on_send, uses_tracepoints);
     bpf_program__set_autoload(programs->progs.on_receive, uses_tracepoints);
+    bpf_program__set_autoload(programs->progs.on_connect_exit,
+                              uses_tracepoints && features->has_fexit);
     bpf_program__set_autoload(programs->progs.on_syscall_exit, !uses_tracepoints);
     bpf_program__set_autoload(programs->progs.on_io_uring, features->io_uring_tracepoint);
     bpf_program__set_autoload(programs->progs.on_new_cgroup,
@@ -139,11 +141,12 @@ int hooks_attach(struct hooks *hooks, struct error *error)
 {
     const struct capture_bpf *programs = hooks->programs;
     const struct bpf_program *const tracers[] = {
-        programs->progs.on_exit,       programs->progs.on_tcp_destroy,
-        programs->progs.on_new_cgroup, programs->progs.on_exec,
-        programs->progs.on_fork,       programs->progs.on_io_uring,
-        programs->progs.on_send,       programs->progs.on_syscall_exit,
-        programs->progs.on_receive,    programs->progs.on_tcp_state,
+        programs->progs.on_exit,         programs->progs.on_tcp_destroy,
+        programs->progs.on_new_cgroup,   programs->progs.on_exec,
+        programs->progs.on_fork,         programs->progs.on_io_uring,
+        programs->progs.on_send,         programs->progs.on_syscall_exit,
+        programs->progs.on_receive,      programs->progs.on_tcp_state,
+        programs->progs.on_connect_exit,
     };
 
     for (size_t i = 0; i < COUNT_OF(tracers); i++) {

@@ -136,6 +136,7 @@ int intake_start(struct intake *intake, struct assembler *assembler, bool adopts
     intake->roll_call_at = clock_monotonic();
     if (hooks_attach(intake->hooks, error) || (adopts && hooks_adopt(intake->hooks, error)))
         return -1;
+    assembler_note_ready(assembler, clock_monotonic());
     wait_for_probes(intake, 30 * SECOND);
     return 0;
 }

@@ -11,9 +11,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "bpf/arch_names.h"
 #include "util/buffer.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+static const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV},
+                                              {.code = BPF_JMP | BPF_EXIT}};
 
 static int print_for_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -37,8 +41,6 @@ static bool has_capability(int capability)
 
 int kernel_check_privileges(struct error *error)
 {
-    const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV},
-                                           {.code = BPF_JMP | BPF_EXIT}};
     AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", return_zero,
                                            COUNT_OF(return_zero), NULL);
 
@@ -61,6 +63,20 @@ static bool has_tracepoint(const struct btf *btf, const char *name)
     return btf__find_by_name_kind(btf, type, BTF_KIND_TYPEDEF) > 0;
 }
 
+/* Hardened kernels refuse it, some when it is loaded and some when it is attached. */
+static bool allows_fexit(const struct btf *btf, const char *function)
+{
+    int id = btf__find_by_name_kind(btf, function, BTF_KIND_FUNC);
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
+                .attach_btf_id = (uint32_t)id);
+    AUTO_CLOSE int program = id < 0 ? -1
+                                    : bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, "GPL", return_zero,
+                                                    COUNT_OF(return_zero), &options);
+    AUTO_CLOSE int link = program < 0 ? -1 : bpf_raw_tracepoint_open(NULL, program);
+
+    return link >= 0;
+}
+
 int kernel_detect_features(struct kernel_features *features, struct error *error)
 {
     static const char *const io_uring_names[] = {"io_uring_submit_req", "io_uring_submit_sqe"};
@@ -75,6 +91,7 @@ int kernel_detect_features(struct kernel_features *features, struct error *error
         if (has_tracepoint(btf, io_uring_names[i]))
             features->io_uring_tracepoint = io_uring_names[i];
     }
+    features->has_fexit = allows_fexit(btf, CONNECT_FUNCTION);
     btf__free(btf);
     return 0;
 }

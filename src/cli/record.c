@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "capture/capture.h"
 #include "capture/procfs.h"
@@ -118,6 +119,14 @@ static int write_slices(struct capture *capture, struct recorder *recorder, stru
     return result;
 }
 
+static int start(struct capture *capture, const char *path, struct error *error)
+{
+    if (capture_start(capture, error))
+        return -1;
+    tell("ready, recording to %s", path);
+    return capture_start_command(capture, error);
+}
+
 static int record_to(const char *path, bool overwrites, struct capture *capture,
                      struct error *error)
 {
@@ -127,11 +136,14 @@ static int record_to(const char *path, bool overwrites, struct capture *capture,
     if (!recorder)
         return -1;
 
-    int result = capture_start(capture, error);
-    if (result == 0) {
-        tell("ready, recording to %s", path);
-        result = capture_start_command(capture, error) || write_slices(capture, recorder, error);
+    if (start(capture, path, error)) {
+        /* An empty recording would stand in the way of the next try. */
+        recorder_close(recorder, &later);
+        unlink(path);
+        return -1;
     }
+
+    int result = write_slices(capture, recorder, error);
     if (recorder_close(recorder, result ? &later : error) || result)
         return -1;
     return capture_status(capture);

@@ -53,13 +53,16 @@ void buffer_append_string(struct buffer *buffer, const char *string)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
+    char short_text[256];
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(short_text, sizeof(short_text), format, arguments);
     va_end(arguments);
-    if (length <= 0)
+    if (length < (int)sizeof(short_text)) {
+        buffer_append(buffer, short_text, length < 0 ? 0 : (size_t)length);
         return;
+    }
     va_start(arguments, format);
     vsnprintf(grow(buffer, (size_t)length), (size_t)length + 1, format, arguments);
     va_end(arguments);

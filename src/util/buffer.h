@@ -20,7 +20,7 @@ void *buffer_extend(struct buffer *buffer, size_t size) __attribute__((returns_n
 void buffer_append(struct buffer *buffer, const void *data, size_t size);
 void buffer_append_string(struct buffer *buffer, const char *string);
 void buffer_printf(struct buffer *buffer, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+    __attribute__((format(printf, 2, 3), nonnull));
 
 /* Appends valid UTF-8: invalid bytes, controls and direction overrides become \xNN. */
 void buffer_append_printable(struct buffer *buffer, struct text text);
@@ -36,7 +36,7 @@ char *buffer_release(struct buffer *buffer) __attribute__((returns_nonnull));
 /* NOLINTBEGIN(bugprone-macro-parentheses): types and declared names take none. */
 #define BUFFER_PUSH(buffer, type) ((type *)buffer_extend(buffer, sizeof(type)))
 #define BUFFER_COUNT(buffer, type) ((buffer)->length / sizeof(type))
-#define BUFFER_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
+#define BUFFER_ITEMS(buffer, type) ((type *)(buffer)->data)
 #define BUFFER_EACH(type, item, buffer)           \
     for (type *item = BUFFER_ITEMS(buffer, type); \
          item && (const char *)item < (buffer)->data + (buffer)->length; item++)

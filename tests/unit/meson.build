@@ -1,7 +1,7 @@
 cmocka = dependency('cmocka')
 
 # Each folder adds rows of {name: dependencies}; FOLDER/NAME.c becomes the program FOLDER-NAME.
-foreach folder : ['util', 'framing', 'binary', 'naming', 'topology', 'capture']
+foreach folder : ['util', 'framing', 'binary', 'naming', 'topology', 'assembly']
   programs = {}
   subdir(folder)
   foreach name, dependencies : programs

@@ -1,1 +1,4 @@
-programs = {}
+programs = {
+  'fastcgi': [assembly],
+  'http1': [assembly, compiler.find_library('http_parser')],
+}
