@@ -1,0 +1,166 @@
+callmap(1)
+
+# NAME
+
+callmap - map which endpoint of one service calls which endpoint of another
+
+# SYNOPSIS
+
+*callmap record* [_OPTION_...] _SCOPE_
+
+*callmap show* _SOURCE_... [_OPTION_...]
+
+*callmap doctor* [*--format* table|json] [_SCOPE_]
+
+# DESCRIPTION
+
+callmap observes running services with eBPF, with no change to them, and counts
+their calls by caller, caller's endpoint, callee and callee's endpoint. It reads
+HTTP/1.x and FastCGI, over TCP and Unix sockets. Any other TCP connection, and a
+failed connect, is a call with no callee endpoint.
+
+*record* writes a recording and then prints its map. *show* prints the map of
+recordings, and needs no privileges. *doctor* says what this kernel and these
+privileges allow, and how to mend what is missing.
+
+# SCOPE
+
+There is no default. Scopes repeat and combine, and take in present and future
+descendants.
+
+*--* _COMMAND_...
+	Run _COMMAND_ once the line *callmap: ready* is printed; under sudo, as the
+	invoking user. The capture ends when it and its descendants have exited.
+
+*-p*, *--pid* _PID_
+	A running process, or a list of them.
+
+*--cgroup* _PATH_
+	A cgroup2 directory, or its path from the root of the hierarchy.
+
+*--unit* _NAME_
+	A running systemd unit, also after it restarts.
+
+*--all*
+	Every process.
+
+SIGINT, SIGTERM, SIGHUP and *--duration* end a capture, and _COMMAND_ with it.
+
+# OPTIONS OF RECORD
+
+*-o*, *--output* _FILE_
+	The recording. The default is callmap-_TIMESTAMP_.db.
+
+*--force*
+	Overwrite _FILE_ if it exists.
+
+*--duration* _TIME_
+	Stop after this long: 500ms, 30s, 5m, 1h or 1d.
+
+*--routes* [_SERVICE_=]_FILE_
+	Route templates, as a plain list or as OpenAPI in YAML or JSON. In other
+	paths, segments that look like ids become {id}.
+
+*--max-routes* _N_
+	Each service's cap on undeclared endpoints (500). The rest are {overflow}.
+
+*--exclude* [_SERVICE_=][_METHOD_ ]_GLOB_
+	Leave out the requests whose path matches, such as health checks, and the
+	calls that they make.
+
+*--name* _NAME_=exe:_GLOB_|cgroup:_GLOB_|port:_N_|host:_GLOB_
+	Name a service. Otherwise its name is its OTEL_SERVICE_NAME, its container,
+	its own systemd unit, or its executable, script or php-fpm pool.
+
+*--socket-hooks* auto|tracepoints|syscalls
+	How bytes are seen. *syscalls* hooks every system call, and is what kernels
+	before 6.3 use.
+
+*--buffer-size* _MIB_
+	The kernel's event buffer, a power of two (4).
+
+# OPTIONS OF SHOW
+
+A _SOURCE_ is a recording, or *-* for standard input. Several are added up.
+_FILE_#since=10:00&until=10:30 takes a part of one.
+
+*-f*, *--format* table|json|csv|dot|mermaid
+	The form of the output.
+
+*-o*, *--output* _FILE_
+	Write there.
+
+*--alias* _OLD_=_NEW_
+	Rename a service.
+
+*--service*, *--caller*, *--callee*, *--endpoint* _GLOB_
+	Keep the calls from or to it.
+
+*--attribution* _KIND_,...
+	Keep the calls of those kinds.
+
+*--errors*
+	Keep the edges that have errors.
+
+*--min-calls* _N_
+	Keep the edges with _N_ calls or more.
+
+# THE MAP
+
+```
+front  GET /handle  ->  back  GET /echo   1000 calls   0 errors   p50 0.3 ms   p99 1.1 ms   exact
+```
+
+*calls*
+	Requests; or connections, where there is no callee endpoint. A call that was
+	seen from both ends counts once.
+
+*errors*
+	Responses with a 5xx status, and transport failures. 4xx is counted apart.
+
+*p50*, *p99*
+	The time from a request's first byte to its response's last, at the caller
+	if that is in scope, and else at the callee.
+
+*exact*
+	The call ran on the request's own thread, goroutine or context.
+
+*inferred*
+	A rule that can be wrong chose the caller's endpoint, such as ancestry.
+
+*background*
+	The caller was serving no request.
+
+*unknown*
+	It could not be told, or the caller is out of scope.
+
+The map ends with the window of time, each service's gaps in coverage, and what
+was lost.
+
+# OVERHEAD
+
+A hook runs for each read and write of a socket, and a uprobe for each HTTP call
+that a Go server makes. Services that do nothing but call each other, at
+saturation, lose about a tenth of their throughput; those that do real work lose
+less. *make bench* in the source tree measures it.
+
+# EXIT STATUS
+
+0 if all went well, and 2 for wrong usage or an error. Where _COMMAND_ ends by
+itself, *record* passes its status on. *doctor* exits 2 if *record* would fail.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	Turns colour off.
+
+*CALLMAP_DEBUG*
+	Shows libbpf's messages and the verifier's log.
+
+# REQUIREMENTS
+
+*record* needs x86-64, Linux 6.1 or later with BTF, and root.
+
+# SEE ALSO
+
+*bpftrace*(8), *ss*(8)
