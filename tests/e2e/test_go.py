@@ -13,6 +13,7 @@ from harness import (BACKGROUND, CLIENTS, EXACT, GO_VERSIONS, GUEST, INFERRED, U
 ROUNDS = 1 if GUEST else 4
 EXACT_STYLES = ["plain", "timeout", "unpooled", "context", "flushed", "wrapped-conn", "unix", "raw",
                 "child-context", "child-derived", "pool-context", "deep-stack"]
+DETACHED_STYLES = ["detached", "detached-context"]
 
 # The default releases have builds that share most of one compiled standard library.
 # A static PIE does not link or run before 1.21.
@@ -44,7 +45,7 @@ def check_every_style(lab, version, build, options=(), prefix=()):
     front = relay(lab, "front", back, program=go_program("relay", version, build), prefix=prefix)
     capture = record(lab, front, back, options=options)
 
-    styles = [*EXACT_STYLES, "child", "pool", "detached"]
+    styles = [*EXACT_STYLES, "child", "pool", *DETACHED_STYLES]
     front.send_signal(signal.SIGUSR1)
     truth = drive(front, [f"/via/{style}" for style in styles], CLIENTS, ROUNDS)
     truth += drive(front, ["/drain"])
@@ -58,7 +59,7 @@ def check_every_style(lab, version, build, options=(), prefix=()):
         *relayed("front", "back", EXACT_STYLES, calls, EXACT),
         *relayed("front", "back", ["child"], calls, ancestry),
         *relayed("front", "back", ["pool"], calls, UNKNOWN),
-        *relayed("front", "back", ["detached"], calls, INFERRED | BACKGROUND | UNKNOWN),
+        *relayed("front", "back", DETACHED_STYLES, calls, INFERRED | BACKGROUND | UNKNOWN),
         edge("front -> back GET /from/ticker", 20, BACKGROUND | UNKNOWN),
     ])
     assert graph.requests("front") == {true.callee_endpoint: true.calls for true in truth}

@@ -47,10 +47,11 @@ var styles = map[string]style{
 	"pool-context": func(_ http.ResponseWriter, r *http.Request, path string) error {
 		return submit(r.Context(), poolJobs, path)
 	},
-	"deep-stack": callFromDeepStack,
-	"lazy-first": callInLazyWorker,
-	"lazy":       callInLazyWorker,
-	"detached":   callAfterResponse,
+	"deep-stack":       callFromDeepStack,
+	"lazy-first":       callInLazyWorker,
+	"lazy":             callInLazyWorker,
+	"detached":         callAfterResponse(false),
+	"detached-context": callAfterResponse(true),
 }
 
 type key string
@@ -175,16 +176,22 @@ func (withoutCancel) Err() error            { return nil }
 
 var detachedCalls sync.WaitGroup
 
-func callAfterResponse(_ http.ResponseWriter, r *http.Request, path string) error {
-	ctx := r.Context()
-	detachedCalls.Add(1)
-	go func() {
-		defer detachedCalls.Done()
-		<-ctx.Done()
-		time.Sleep(5 * time.Millisecond) // by now the connection often has another request
-		if err := call(withoutCancel{ctx}, pooled, path); err != nil {
-			log.Fatal(err)
+func callAfterResponse(keepsContext bool) style {
+	return func(_ http.ResponseWriter, r *http.Request, path string) error {
+		var kept context.Context
+		if keepsContext {
+			kept = withoutCancel{r.Context()}
 		}
-	}()
-	return nil
+		ended := r.Context().Done()
+		detachedCalls.Add(1)
+		go func() {
+			defer detachedCalls.Done()
+			<-ended
+			time.Sleep(5 * time.Millisecond) // by now the connection often has another request
+			if err := call(kept, pooled, path); err != nil {
+				log.Fatal(err)
+			}
+		}()
+		return nil
+	}
 }
