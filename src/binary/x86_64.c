@@ -1,7 +1,7 @@
 /*
  * A Go function checks its stack before it builds a frame:
  *
- *     entry:  mov  rcx, fs:[-8]        only where g is not in r14
+ *     entry:  mov  rcx, fs:[-8]        only where no register keeps g
  *             lea  r12, [rsp - N]      only for a larger frame
  *             cmp  r12, [r14 + 16]     g.stackguard0
  *             jbe  grow
@@ -102,18 +102,18 @@ static uint64_t jump_target(const struct cursor *cursor)
     return cursor->next + operand->imm.value.u;
 }
 
-/* Loads g into rcx from fs:[offset], or in a PIE through "mov rcx, offset" and fs:[rcx]. */
-static bool read_goroutine_load(struct cursor *cursor, int32_t *goroutine_tls)
+/* Loads g from fs:[offset], or in a PIE through "mov rcx, offset" and fs:[rcx]. */
+static bool read_goroutine_load(struct cursor *cursor, ZydisRegister into, int32_t *goroutine_tls)
 {
     const ZydisDecodedOperand *source = &cursor->operands[1];
     ZydisRegister base = ZYDIS_REGISTER_NONE;
     int64_t offset = 0;
 
     if (source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-        base = ZYDIS_REGISTER_RCX;
+        base = into;
         offset = source->imm.value.s;
         if (!advance(cursor) || !is(cursor, ZYDIS_MNEMONIC_MOV) ||
-            !is_register(&cursor->operands[0], ZYDIS_REGISTER_RCX))
+            !is_register(&cursor->operands[0], into))
             return false;
     }
     /* An executable's thread-local variables lie below the thread pointer. */
@@ -133,9 +133,12 @@ static bool read_stack_check(struct cursor *cursor, int32_t *goroutine_tls, Zydi
 
     if (!advance(cursor))
         return false;
-    if (is(cursor, ZYDIS_MNEMONIC_MOV) && is_register(first, ZYDIS_REGISTER_RCX)) {
-        goroutine = ZYDIS_REGISTER_RCX;
-        if (!read_goroutine_load(cursor, goroutine_tls))
+    if (is(cursor, ZYDIS_MNEMONIC_MOV)) {
+        /* Go 1.17 with GOEXPERIMENT=noregabi loads r14, which other code is free to overwrite. */
+        if (is_register(first, ZYDIS_REGISTER_RCX))
+            goroutine = ZYDIS_REGISTER_RCX;
+        if (!is_register(first, goroutine) ||
+            !read_goroutine_load(cursor, goroutine, goroutine_tls))
             return false;
     }
     if (is(cursor, ZYDIS_MNEMONIC_LEA)) {

@@ -128,6 +128,9 @@ TEST(offsets_are_those_of_the_dwarf)
 TEST(plain)
 {
     check_build(&plain_build);
+    /* The one release whose calling convention is a choice. */
+    if (strcmp(version, "1.17") == 0)
+        check_build(&(struct build){"noregabi", "CGO_ENABLED=0 GOEXPERIMENT=noregabi", "."});
 }
 
 TEST(stripped_by_the_linker)
