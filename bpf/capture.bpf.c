@@ -22,10 +22,10 @@ static __always_inline struct thread *prepare_thread(struct task_struct *task,
 {
     struct thread *thread = thread_of(task);
 
-    if (!thread)
+    if (thread)
+        thread->is_process_described = process->is_described || describe_process(task, process);
+    else
         count_trouble(process->id, TROUBLE_NO_MEMORY);
-    else if (!process->is_described)
-        describe_process(task, process);
     return thread;
 }
 
@@ -42,7 +42,7 @@ int on_fork(const __u64 *arguments)
         pass_on_request(parent, child, process);
     if (child->tgid == parent->tgid)
         return 0;
-    if ((__u32)visible_pid(address_of(parent)) == settings.observer_pid) {
+    if (observer.tgid && (__u32)parent->tgid == observer.tgid) {
         struct scoped_process *command = admit_process(child, NULL, ORIGIN_FORK);
 
         if (command)
@@ -327,13 +327,21 @@ int on_go_round_trip(void *registers)
 
 /* Programs that user space runs. */
 
+/* No process is in scope before this, so none is seen by some hooks and not by others. */
+SEC("raw_tp")
+int switch_on(void *nothing)
+{
+    meet_observer(bpf_get_current_task_btf());
+    return 0;
+}
+
 /* Tells user space to drain the buffer, and to adopt again. */
 bool is_adoption_unfinished;
 
 static __always_inline bool descends_from_scope_pid(const struct task_struct *task)
 {
     for (int depth = 0; depth < 2 * MAX_DEPTH && task->pid; depth++, task = task->real_parent) {
-        __u32 pid = visible_pid(address_of(task));
+        __u32 pid = visible_pid(task);
 
         if (bpf_map_lookup_elem(&scope_pids, &pid))
             return true;
@@ -372,14 +380,13 @@ int adopt_socket(struct bpf_iter__task_file *iterator)
         return 0;
 
     struct connection *connection = bpf_map_lookup_elem(&connections, &socket);
-    if (!connection && SOCKET_STATE(socket) == BPF_TCP_LISTEN) {
-        connection = add_connection(socket, process->id, ROLE_LISTENER);
-    } else if (!connection && may_hold_request(socket)) {
-        connection = meet_connection(socket, socket_inode(socket), process->id, 0, 0);
-        if (connection)
-            connection->traffic = TRAFFIC_AWAITED;
-    }
-    if (connection && !connection->is_announced && !announce(connection, scratch))
+    if (!connection)
+        connection = adopt_connection(socket, process->id);
+    if (!connection || connection->is_announced ||
+        (connection->role != ROLE_LISTENER && connection->traffic != TRAFFIC_AWAITED))
+        return 0;
+    scratch->is_process_described = process->is_described;
+    if (!announce(connection, scratch))
         is_adoption_unfinished = true;
     return 0;
 }

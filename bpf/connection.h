@@ -7,6 +7,9 @@
 #include "bpf/report.h"
 #include "bpf/socket.h"
 
+/* A Unix socket has no sequence numbers to tell whether it is new. Once this is set, it is. */
+bool are_old_sockets_met;
+
 static __always_inline bool is_still_open(const struct connection *connection)
 {
     return socket_inode(connection->socket) == connection->inode;
@@ -88,7 +91,7 @@ begin_announcement(const struct connection *connection, struct thread *thread)
 /* Fails only when the buffer is full. Whatever needs the announcement then tries again. */
 __noinline int announce(struct connection *connection, struct thread *thread)
 {
-    if (!connection || !thread)
+    if (!connection || !thread || !thread->is_process_described)
         return false;
 
     struct connection_record *record = begin_announcement(connection, thread);
@@ -212,9 +215,10 @@ __noinline int join_connection(__u64 socket, __u64 process, __u32 sent, __u32 re
 
     if (!connection)
         return false;
-    connection->framer.joined_late = true;
-    if (is_unix)
+    if (is_unix) {
+        connection->framer.joined_late = !are_old_sockets_met;
         return true;
+    }
 
     __u32 origins[2];
     __u32 written = tcp_position(socket, true) - sent;
@@ -247,4 +251,21 @@ static __always_inline struct connection *meet_connection(__u64 socket, __u64 in
     if (!join_connection(socket, process, sent, received))
         return NULL;
     return bpf_map_lookup_elem(&connections, &socket);
+}
+
+/* Follows a socket from before the capture, if its first bytes would not tell all that is needed.
+ */
+static __always_inline struct connection *adopt_connection(__u64 socket, __u64 process)
+{
+    bool is_unix = SOCKET_FIELD(socket, __sk_common.skc_family) == AF_UNIX;
+
+    if (SOCKET_STATE(socket) == BPF_TCP_LISTEN)
+        return add_connection(socket, process, ROLE_LISTENER);
+    if (SOCKET_STATE(socket) != BPF_TCP_ESTABLISHED || (!is_unix && !tcp_may_hold_request(socket)))
+        return NULL;
+
+    struct connection *connection = meet_connection(socket, socket_inode(socket), process, 0, 0);
+    if (connection && connection->role == ROLE_SERVER && connection->traffic == TRAFFIC_NONE)
+        connection->traffic = TRAFFIC_AWAITED;
+    return connection;
 }

@@ -27,6 +27,7 @@
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
 #define PF_KTHREAD 0x00200000
+#define RCV_SHUTDOWN 1
 #define SEND_SHUTDOWN 2
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -114,10 +115,6 @@ struct io_kiocb {
 
 /* Tasks. */
 
-struct pid_namespace {
-    struct ns_common ns;
-};
-
 struct upid {
     int nr;
     struct pid_namespace *ns;
@@ -152,6 +149,14 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 };
 
+struct cgroup_namespace {
+    struct css_set *root_cset;
+};
+
+struct nsproxy {
+    struct cgroup_namespace *cgroup_ns;
+};
+
 struct mm_struct {
     unsigned long start_stack, arg_start, arg_end, env_end;
     struct file *exe_file;
@@ -179,6 +184,7 @@ struct task_struct {
     struct pid *thread_pid;
     __u64 start_time;
     struct files_struct *files;
+    struct nsproxy *nsproxy;
     struct signal_struct *signal;
     struct css_set *cgroups;
     struct thread_struct thread;
@@ -269,15 +275,6 @@ struct unix_sock {
 /* The address of the structure whose `field` lies at `pointer`. */
 #define KERNEL_CONTAINER(pointer, type, field) \
     ((type *)((char *)(pointer) - bpf_core_field_offset(type, field)))
-
-/* A global function takes no kernel pointer. Copied as bytes, one becomes a plain number. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-    __u64 address;
-
-    bpf_probe_read_kernel(&address, sizeof(address), (const void *)&pointer);
-    return address;
-}
 
 /* Reads one word of the current process, or gives 0. */
 static __always_inline __u64 user_word(__u64 address)

@@ -41,6 +41,7 @@ static __always_inline void report_request(struct connection *connection, struct
         connection->held_status = 0;
     }
     if (connection->role == ROLE_SERVER) {
+        connection->is_pipelined = framer_open_requests(&connection->framer) > 1;
         begin_request(thread, process, connection);
         record->is_multiplexed = thread->is_multiplexed;
     } else if (connection->has_stamp) {

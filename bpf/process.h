@@ -10,24 +10,41 @@
 #define MAX_DEPTH 32
 #define COMPONENT_SIZE 256
 
-/* Set once every hook is attached. */
-bool is_switched_on;
+/* Whose namespaces give PIDs and cgroup paths their meaning. Set once every hook is attached. */
+struct {
+    __u64 pid_namespace, root_cgroup; /* kernel addresses */
+    __u32 pid_level;
+    __u32 tgid;
+} observer;
+
+static __always_inline const struct upid *pid_at_level(const struct pid *pid, __u32 level)
+{
+    __u64 numbers = (__u64)pid + bpf_core_field_offset(struct pid, numbers);
+
+    return (const struct upid *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
+}
+
+static __always_inline void meet_observer(const struct task_struct *task)
+{
+    const struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    const struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
+
+    observer.pid_level = BPF_CORE_READ(pid, level);
+    observer.pid_namespace = (__u64)BPF_CORE_READ(innermost, ns);
+    observer.root_cgroup = (__u64)BPF_CORE_READ(task, nsproxy, cgroup_ns, root_cset, dfl_cgrp);
+    observer.tgid = task->tgid;
+}
 
 /* The task's process, as the observer's PID namespace numbers it, or 0. */
-__noinline int visible_pid(__u64 task_address)
+static __always_inline __u32 visible_pid(const struct task_struct *task)
 {
-    const struct task_struct *task = (const struct task_struct *)task_address;
     const struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
-    __u32 levels = BPF_CORE_READ(pid, level);
-    const char *numbers = (const char *)pid + bpf_core_field_offset(struct pid, numbers);
+    const struct upid *number = pid_at_level(pid, observer.pid_level);
 
-    for (__u32 level = 0; level < 8 && level <= masked(levels, 0xff); level++) {
-        const struct upid *number = (void *)(numbers + (__u64)level * bpf_core_type_size(*number));
-
-        if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
-            return BPF_CORE_READ(number, nr);
-    }
-    return 0;
+    if (BPF_CORE_READ(pid, level) < observer.pid_level ||
+        (__u64)BPF_CORE_READ(number, ns) != observer.pid_namespace)
+        return 0;
+    return BPF_CORE_READ(number, nr);
 }
 
 static __always_inline bool is_in_scope_cgroup(const struct task_struct *task)
@@ -72,7 +89,7 @@ static __always_inline struct scoped_process *admit_process(const struct task_st
     process->id = new_id();
     if (!parent)
         process->image = process->id;
-    process->pid = visible_pid(address_of(task));
+    process->pid = visible_pid(task);
     process->origin = origin;
     process->is_described = false;
     process->started = task->group_leader->start_time;
@@ -81,7 +98,7 @@ static __always_inline struct scoped_process *admit_process(const struct task_st
 
 static __always_inline bool belongs_in_scope(const struct task_struct *task)
 {
-    if ((!settings.all && !settings.has_cgroups) || !is_switched_on)
+    if ((!settings.all && !settings.has_cgroups) || !observer.tgid)
         return false;
     return !(task->flags & PF_KTHREAD) && task->signal->live.counter > 0 &&
            (settings.all || is_in_scope_cgroup(task));
@@ -137,6 +154,8 @@ static long step_up_cgroup(__u64 index, struct path_walk *walk)
 {
     const struct cgroup_subsys_state *state = walk->cgroup;
 
+    if ((__u64)BPF_CORE_READ(state, cgroup) == observer.root_cgroup)
+        return 1;
     walk->cgroup = BPF_CORE_READ(state, parent);
     return !walk->cgroup || !add_component(walk, BPF_CORE_READ(state, cgroup, kn, name));
 }

@@ -62,7 +62,7 @@ enum basis {
     BASIS_NGINX,
     BASIS_THREAD,
     BASIS_NONBLOCKING_THREAD,
-    BASIS_PIPELINED, /* the oldest of several open requests on its connection */
+    BASIS_PIPELINED, /* the oldest open one of several that came at once */
     BASIS_CHILD_GOROUTINE,
     BASIS_CHILD_TASK, /* a thread or a process */
 };
@@ -188,9 +188,7 @@ struct cgroup_place {
 };
 
 struct capture_settings {
-    __u64 pid_namespace; /* the observer's */
-    __u64 wake_threshold;
-    __u32 observer_pid;
+    __u32 wake_threshold;
     bool all;
     bool has_cgroups;
     __u8 padding[2];

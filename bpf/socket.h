@@ -125,13 +125,9 @@ static __always_inline __u32 tcp_position(__u64 socket, bool is_send)
     return is_send ? TCP_FIELD(socket, write_seq) : TCP_FIELD(socket, copied_seq);
 }
 
-/* Whether it is an accepted socket whose last bytes came in. A Unix socket does not tell. */
-static __always_inline bool may_hold_request(__u64 socket)
+/* Whether it is an accepted socket whose last bytes came in. */
+static __always_inline bool tcp_may_hold_request(__u64 socket)
 {
-    if (SOCKET_STATE(socket) != BPF_TCP_ESTABLISHED)
-        return false;
-    if (SOCKET_FIELD(socket, __sk_common.skc_family) == AF_UNIX)
-        return unix_role(socket) == ROLE_SERVER;
     if (tcp_role(socket) != ROLE_SERVER)
         return false;
     if (!TCP_FIELD(socket, bytes_sent))

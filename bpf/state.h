@@ -46,6 +46,7 @@ struct connection {
     bool is_connecting; /* it has no positions yet */
     bool is_announced;
     bool has_stamp;
+    bool is_pipelined;   /* its last request came while another was open */
     bool is_multiplexed; /* the goroutine that reads it has held two requests at once */
     bool has_had_reply;  /* before its protocol was known */
     struct framer framer;
@@ -78,7 +79,8 @@ struct thread {
     __u8 basis;
     bool is_multiplexed; /* it has held two requests at once, so it is not thread-per-request */
 
-    bool has_sent_syn; /* in its current connect() */
+    bool is_process_described; /* or else user space could not place its connections */
+    bool has_sent_syn;         /* in its current connect() */
 
     /* Where sendmmsg() or recvmmsg() stands: the tracepoints fire once a message. */
     __u64 batch;

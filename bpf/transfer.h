@@ -114,7 +114,7 @@ static __always_inline bool is_request_on_its_way(const struct connection *conne
     if (connection->role != ROLE_CLIENT)
         return false;
     if (connection->is_unix)
-        return connection->has_stamp;
+        return connection->has_stamp || !connection->framer.joined_late;
     return (__s32)(tcp_position(connection->socket, true) - connection->positions[REQUESTS]) > 1;
 }
 
@@ -181,8 +181,11 @@ static __always_inline void observe_ending(const struct transfer *transfer)
 {
     struct connection *connection = LOOKUP(&connections, transfer->socket);
 
-    if (!connection || connection->inode != transfer->inode ||
-        (transfer->is_send && !transfer->result))
+    if (!connection || connection->inode != transfer->inode)
+        return;
+    /* A call that asks for no bytes gets none too. */
+    if (!transfer->result &&
+        (transfer->is_send || !(SOCKET_FIELD(transfer->socket, sk_shutdown) & RCV_SHUTDOWN)))
         return;
     note_ending(connection,
                 transfer->result ? ending_of_error(-transfer->result) : ENDING_PEER_CLOSED);
@@ -223,8 +226,7 @@ __noinline int observe_transfer(struct thread *thread, struct scoped_process *pr
     else if (!connection->is_announced)
         announce(connection, thread);
     if (connection->role == ROLE_SERVER && !transfer->is_send &&
-        connection->traffic != TRAFFIC_FRAMED &&
-        connection->framer.joined_late | (connection->traffic >= TRAFFIC_OPAQUE))
+        (connection->framer.joined_late || connection->traffic >= TRAFFIC_OPAQUE))
         thread_begin_unseen_request(thread);
     return 0;
 }

@@ -92,7 +92,7 @@ static __always_inline struct caller go_context_caller(struct go_image *image, _
 
     /* The handler may outlive its last byte, but no later request is read until it returns. */
     struct caller caller = {inbound->id, last_request(inbound), BASIS_GO_CONTEXT};
-    if (framer_open_requests(&inbound->framer) > 1)
+    if (inbound->is_pipelined)
         caller = caller_serving(inbound, BASIS_GO_CONTEXT);
     /* Checked last: if the context is still live now, it was when the ordinal was taken. */
     if (!go_copy(&cancelled, 8, walk.request + image->layout.cancel_context_err) || cancelled)

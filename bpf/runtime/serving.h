@@ -14,14 +14,15 @@ static __always_inline __u32 last_request(const struct connection *inbound)
     return inbound->framer.streams[REQUESTS].messages - 1;
 }
 
-/* A server answers a connection's requests in order, so it is at work on the oldest open one. */
+/*
+ * A server answers a connection's requests in order, so it is at work on the oldest open one. With
+ * pipelining that can be wrong: it may hold its responses back, or work on after one's last byte.
+ */
 static __always_inline struct caller caller_serving(const struct connection *inbound,
                                                     enum basis basis)
 {
-    __s32 open = framer_open_requests(&inbound->framer);
-
-    if (open <= 0)
+    if (framer_open_requests(&inbound->framer) <= 0)
         return caller_without_request(BASIS_UNCLEAR);
     return (struct caller){inbound->id, inbound->framer.streams[RESPONSES].messages,
-                           open > 1 ? BASIS_PIPELINED : basis};
+                           inbound->is_pipelined ? BASIS_PIPELINED : basis};
 }

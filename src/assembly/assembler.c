@@ -48,8 +48,10 @@ void assembler_add_record(struct assembler *assembler, const struct record *reco
         return;
     }
 
-    /* What follows a lost announcement has been counted as lost with it. */
     struct connection *connection = connection_find(assembler, record->subject);
+    if (!connection && record->kind == RECORD_REQUEST)
+        assembler_add_trouble(assembler, 0, (enum reason)TROUBLE_BUFFER_FULL, 1,
+                              (int64_t)record->time);
     if (!connection)
         return;
     if (record->kind == RECORD_REQUEST)

@@ -96,17 +96,15 @@ static int load(struct hooks *hooks, const struct hooks_options *options, const 
                 struct error *error)
 {
     struct capture_settings settings = {
-        .pid_namespace = procfs_own_pid_namespace(),
         .wake_threshold = options->buffer_size / 4,
-        .observer_pid = (uint32_t)getpid(),
         .all = scope->all,
         .has_cgroups = scope->cgroups.length > 0,
     };
 
     if (kernel_check_privileges(error) || kernel_detect_features(&hooks->features, error))
         return -1;
-    if (!settings.pid_namespace)
-        return fail(error, "cannot read /proc/self/ns/pid: mount /proc");
+    if (!procfs_pid(getpid()))
+        return fail(error, "/proc does not show this process: mount -t proc proc /proc");
 
     struct capture_bpf *programs = hooks->programs = capture_bpf__open();
     if (!programs)
@@ -161,8 +159,10 @@ int hooks_attach(struct hooks *hooks, struct error *error)
             return fail(error, "cannot attach to %s: %m", bpf_program__section_name(tracers[i]));
         *BUFFER_PUSH(&hooks->links, struct bpf_link *) = link;
     }
-    /* Until now no process was in scope, so none was seen by some hooks and not by others. */
-    __atomic_store_n(&programs->bss->is_switched_on, true, __ATOMIC_SEQ_CST);
+    LIBBPF_OPTS(bpf_test_run_opts, run);
+    programs->bss->are_old_sockets_met = !bpf_program__autoload(programs->progs.adopt_socket);
+    if (bpf_prog_test_run_opts(bpf_program__fd(programs->progs.switch_on), &run))
+        return fail(error, "cannot switch the hooks on: %m");
     return 0;
 }
 
@@ -198,6 +198,7 @@ int hooks_adopt(struct hooks *hooks, struct error *error)
             hooks_drain(hooks);
         } while (programs->bss->is_adoption_unfinished && ++rounds < MAX_ADOPTION_ROUNDS);
     }
+    programs->bss->are_old_sockets_met = true;
     return 0;
 }
 

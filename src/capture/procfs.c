@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
-#include <sys/stat.h>
 
 #include "naming/services.h"
 #include "util/buffer.h"
@@ -74,13 +73,6 @@ uint64_t procfs_entry_point(int proc_pid)
             return entry->a_un.a_val;
     }
     return 0;
-}
-
-uint64_t procfs_own_pid_namespace(void)
-{
-    struct stat status;
-
-    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
 char *procfs_own_cgroup(void)

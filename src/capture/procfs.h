@@ -11,7 +11,6 @@ int procfs_pid(int pid);
 void procfs_complete_process(struct process_record *record, int proc_pid);
 /* The address at which the process's program starts, or 0. */
 uint64_t procfs_entry_point(int proc_pid);
-uint64_t procfs_own_pid_namespace(void);
 
 /* These return a string to free. */
 char *procfs_own_cgroup(void);
