@@ -157,10 +157,16 @@ static __always_inline void forget_go_key(void *map, struct go_key key, __u64 id
         bpf_map_delete_elem(map, &key);
 }
 
-static __always_inline void forget_go_keys(const struct connection *connection)
+static __always_inline void forget_go_keys(struct connection *connection)
 {
     forget_go_key(&go_handlers, connection->go_handler, connection->id);
     forget_go_key(&go_addresses, connection->go_local_address, connection->id);
+    if (connection->has_go_marks) {
+        __u64 id = connection->id;
+
+        bpf_map_delete_elem(&go_marks, &id);
+        connection->has_go_marks = false;
+    }
 }
 
 /* For a socket that is gone. If that cannot be reported yet, it is left for the sweep. */

@@ -15,6 +15,8 @@ struct go_layout {
     /* The address of each type's Value method, as its itab holds it; 0 if it is not linked in. */
     __u64 value_method[GO_CONTEXT_COUNT];
 
+    __u64 processors; /* the address of runtime.allp; 0 where ancestry cannot be used */
+
     __s32 goroutine_tls; /* g's offset from the thread pointer; 0 where a register holds g */
     /* Where the receiver lies above the stack pointer at the probe; 0 where registers hold it. */
     __u32 stack_arguments;
@@ -22,6 +24,7 @@ struct go_layout {
     /* Field offsets. */
     __u16 goroutine_id;      /* runtime.g.goid */
     __u16 goroutine_parent;  /* runtime.g.parentGoid; 0 before Go 1.21 */
+    __u16 processor_next_id; /* runtime.p.goidcache; 0 before Go 1.21 */
     __u16 persist_conn_conn; /* http.persistConn.conn */
     __u16 request_context;   /* http.Request.ctx */
     __u16
@@ -31,7 +34,7 @@ struct go_layout {
     __u16 net_fd_local;      /* net.netFD.laddr */
 
     __u8 timer_points_to_cancel; /* timerCtx embeds *cancelCtx rather than cancelCtx */
-    __u8 padding[7];
+    __u8 padding[5];
 };
 
-_Static_assert(sizeof(struct go_layout) == 56, "shared with the kernel");
+_Static_assert(sizeof(struct go_layout) == 64, "shared with the kernel");

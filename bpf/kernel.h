@@ -276,6 +276,12 @@ struct unix_sock {
 #define KERNEL_CONTAINER(pointer, type, field) \
     ((type *)((char *)(pointer) - bpf_core_field_offset(type, field)))
 
+/*
+ * Before Linux 6.7 the verifier runs a bpf_loop() callback with one state of the loop alone, and
+ * then removes the branches that this state did not take. State that can differ starts from this.
+ */
+volatile __u64 opaque_zero;
+
 /* Reads one word of the current process, or gives 0. */
 static __always_inline __u64 user_word(__u64 address)
 {

@@ -167,6 +167,7 @@ static __always_inline void read_paths(struct process_record *record,
     const struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
     struct path_walk walk = {
         .names = record->executable,
+        .length = opaque_zero,
         .dentry = BPF_CORE_READ(file, f_path.dentry),
         .mount = KERNEL_CONTAINER(BPF_CORE_READ(file, f_path.mnt), struct mount, mnt),
         .cgroup = &cgroup->self,
@@ -176,7 +177,7 @@ static __always_inline void read_paths(struct process_record *record,
     bpf_loop(2 * MAX_DEPTH, step_up_path, &walk, 0);
     record->cgroup[0] = '\0';
     walk.names = record->cgroup;
-    walk.length = 0;
+    walk.length = opaque_zero;
     bpf_loop(MAX_DEPTH, step_up_cgroup, &walk, 0);
 }
 
@@ -257,7 +258,7 @@ static __always_inline void read_declared_name(struct scoped_process *process,
                                                const struct task_struct *task,
                                                const struct linux_binprm *program)
 {
-    __u64 pointer_size = is_32_bit(task) ? 4 : 8;
+    __u64 pointer_size = opaque_zero + (is_32_bit(task) ? 4 : 8);
     struct environment_search search = {
         process, task->mm->start_stack + (program->argc + 2) * pointer_size, pointer_size};
 

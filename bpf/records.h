@@ -179,6 +179,8 @@ struct go_image {
     struct go_layout layout;
     __u64 local_address_key; /* http.LocalAddrContextKey */
     __u64 net_fd_slot;       /* the stack slot that last held the netFD */
+    __u32 marked_requests;
+    __u32 uses_ancestry; /* a handler's child has made a call without the request's context */
 };
 
 /* A cgroup by its place, which outlasts its id when a unit restarts. */

@@ -46,6 +46,7 @@ struct connection {
     bool is_connecting; /* it has no positions yet */
     bool is_announced;
     bool has_stamp;
+    bool has_go_marks;
     bool is_pipelined;   /* its last request came while another was open */
     bool is_multiplexed; /* the goroutine that reads it has held two requests at once */
     bool has_had_reply;  /* before its protocol was known */
@@ -92,9 +93,14 @@ struct thread {
     struct connection_record announcement;
 };
 
-struct go_child {
-    __u64 connection;
-    __u64 ordinal;
+#define GO_MAX_PROCESSORS 256
+
+/* Where the issuing of goroutine ids stood when a connection's last request was read. */
+struct go_marks {
+    __u64 first_unissued;
+    __u32 requests;
+    __u32 processor_count;
+    __u16 next_ids[GO_MAX_PROCESSORS];
 };
 
 const volatile struct capture_settings settings;
@@ -107,14 +113,6 @@ const volatile struct capture_settings settings;
         __uint(max_entries, capacity);                 \
         __type(key, key_type);                         \
         __type(value, value_type);                     \
-    } name SEC(".maps")
-
-#define GO_LRU_MAP(name, value_type)         \
-    struct {                                 \
-        __uint(type, BPF_MAP_TYPE_LRU_HASH); \
-        __uint(max_entries, 4096);           \
-        __type(key, struct go_key);          \
-        __type(value, value_type);           \
     } name SEC(".maps")
 
 /* Filled by user space. */
@@ -130,12 +128,15 @@ HASH_MAP(troubles, struct trouble_key, __u64, 4096);
 /* Inbound connections by the id of the goroutine that reads them, and by their net.Addr. */
 HASH_MAP(go_handlers, struct go_key, struct connection_reference, MAX_CONNECTIONS / 2);
 HASH_MAP(go_addresses, struct go_key, struct connection_reference, MAX_CONNECTIONS / 2);
-
-/* The request behind a child goroutine's first call. Nothing reports a goroutine's end. */
-GO_LRU_MAP(go_children, struct go_child);
+HASH_MAP(go_marks, __u64, struct go_marks, MAX_CONNECTIONS / 2); /* by connection id */
 
 /* Stamps for connections whose socket is out of reach, by the buffer that they are written from. */
-GO_LRU_MAP(go_stamps, struct caller);
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, struct go_key);
+    __type(value, struct caller);
+} go_stamps SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);

@@ -24,9 +24,9 @@ __noinline int find_caller(struct thread *thread, struct scoped_process *process
     if (!thread || !process || !outbound || !caller)
         return 0;
 
-    const struct go_image *image = go_image_of(process);
+    struct go_image *image = go_image_of(process);
     if (image) {
-        if (!go_goroutine_caller(&image->layout, process->id, caller))
+        if (!go_goroutine_caller(image, process->id, outbound->is_connecting, caller))
             go_take_buffer_stamp(outbound, caller);
     } else if (!nginx_caller(outbound, caller)) {
         *caller = thread_caller(thread);
@@ -38,13 +38,13 @@ __noinline int find_caller(struct thread *thread, struct scoped_process *process
 static __always_inline void pass_on_request(struct task_struct *parent, struct task_struct *child,
                                             const struct scoped_process *process)
 {
-    const struct go_image *image = go_image_of(process);
+    struct go_image *image = go_image_of(process);
     const struct thread *thread = bpf_task_storage_get(&threads, parent, NULL, 0);
     const struct connection *inbound = NULL;
     struct caller caller = {0};
 
     if (image && child->tgid != parent->tgid) {
-        inbound = go_goroutine_caller(&image->layout, process->id, &caller);
+        inbound = go_goroutine_caller(image, process->id, false, &caller);
     } else if (!image && thread) {
         caller = thread_caller(thread);
         inbound = follow(&thread->serving);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bpf/arch.h"
+#include "bpf/runtime/go_ancestry.h"
 #include "bpf/runtime/serving.h"
 
 #define GO_STACK_SLOTS 128
@@ -72,18 +73,15 @@ static __always_inline void go_remember(void *map, struct go_key *kept, __u64 va
         count_trouble(inbound->process, TROUBLE_GOROUTINE_TABLE_FULL);
 }
 
-/* Runs in the read that completes a request's head, and has work to do once a connection. */
-__noinline int go_begin_request(struct go_image *image, struct connection *inbound,
-                                __u32 descriptor)
+/* Has work to do once a connection. */
+static __always_inline void go_note_handler(struct go_image *image, struct connection *inbound,
+                                            __u32 descriptor)
 {
-    if (!image || !inbound)
-        return 0;
-
     __u64 g = go_current_g(&image->layout);
     struct go_key handler = {inbound->process, user_word(g + image->layout.goroutine_id)};
 
     if (handler.value == inbound->go_handler.value)
-        return 0;
+        return;
     forget_go_keys(inbound);
 
     /* A goroutine that holds two requests is an event loop: tie it to neither. */
@@ -101,6 +99,16 @@ __noinline int go_begin_request(struct go_image *image, struct connection *inbou
 
         go_remember(&go_addresses, &inbound->go_local_address, address, inbound);
     }
+}
+
+/* Runs in the read that completes a request's head. */
+__noinline int go_begin_request(struct go_image *image, struct connection *inbound,
+                                __u32 descriptor)
+{
+    if (image && inbound) {
+        go_note_handler(image, inbound, descriptor);
+        go_mark_request(image, inbound);
+    }
     return 0;
 }
 
@@ -112,37 +120,14 @@ static __always_inline const struct connection *go_inbound(void *map, __u64 proc
     return reference ? follow(reference) : NULL;
 }
 
-/*
- * A goroutine that a handler started. Its parent goes on to the connection's later requests, so it
- * stays tied to the request that was open at its first call, and to no other after that.
- */
-static __always_inline const struct connection *go_child_caller(const struct go_key *goroutine,
-                                                                __u64 parent, struct caller *caller)
-{
-    const struct connection *inbound = go_inbound(&go_handlers, goroutine->process, parent);
-
-    if (!inbound || inbound->is_multiplexed)
-        return NULL;
-
-    const struct go_child *known = bpf_map_lookup_elem(&go_children, goroutine);
-    struct go_child child = {inbound->id, last_request(inbound)};
-    if (known)
-        child = *known;
-    else
-        bpf_map_update_elem(&go_children, goroutine, &child, BPF_ANY);
-    if (child.connection != inbound->id || !is_answering(inbound, child.ordinal))
-        return NULL;
-    *caller = (struct caller){inbound->id, child.ordinal, BASIS_CHILD_GOROUTINE};
-    return inbound;
-}
-
 /* Returns the inbound connection where there is one. */
 static __always_inline const struct connection *
-go_goroutine_caller(const struct go_layout *layout, __u64 process, struct caller *caller)
+go_goroutine_caller(struct go_image *image, __u64 process, bool is_dialing, struct caller *caller)
 {
+    const struct go_layout *layout = &image->layout;
     __u64 g = go_current_g(layout);
-    struct go_key goroutine = {process, user_word(g + layout->goroutine_id)};
-    const struct connection *inbound = go_inbound(&go_handlers, process, goroutine.value);
+    __u64 goroutine = user_word(g + layout->goroutine_id);
+    const struct connection *inbound = go_inbound(&go_handlers, process, goroutine);
 
     *caller = caller_without_request(BASIS_NONE);
     if (inbound && !inbound->is_multiplexed && is_still_open(inbound)) {
@@ -151,7 +136,16 @@ go_goroutine_caller(const struct go_layout *layout, __u64 process, struct caller
     }
     if (inbound || !layout->goroutine_parent)
         return NULL;
-    return go_child_caller(&goroutine, user_word(g + layout->goroutine_parent), caller);
+
+    inbound = go_inbound(&go_handlers, process, user_word(g + layout->goroutine_parent));
+    if (!inbound || inbound->is_multiplexed || !is_answering(inbound, last_request(inbound)))
+        return NULL;
+
+    struct caller child = caller_serving(inbound, BASIS_CHILD_GOROUTINE);
+    if (!go_began_in_last_request(image, inbound, goroutine, is_dialing))
+        return NULL;
+    *caller = child;
+    return inbound;
 }
 
 static __always_inline void go_take_buffer_stamp(const struct connection *outbound,

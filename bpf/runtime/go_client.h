@@ -75,7 +75,8 @@ static long go_step_to_parent(__u64 index, struct go_context_walk *walk)
 static __always_inline struct caller go_context_caller(struct go_image *image, __u64 process,
                                                        __u64 transport_request)
 {
-    struct go_context_walk walk = {image};
+    __u64 zero = opaque_zero;
+    struct go_context_walk walk = {image, {0}, zero, zero, zero, zero};
     __u64 request;
     __u64 cancelled;
 
@@ -148,8 +149,8 @@ static __always_inline void go_stamp_connection(struct go_image *image, __u64 pr
     if (!caller.connection) {
         struct caller by_goroutine;
 
-        go_goroutine_caller(layout, process, &by_goroutine);
-        /* The context of a finished request outranks ancestry, which would name a later one. */
+        go_goroutine_caller(image, process, false, &by_goroutine);
+        /* Whoever carries a finished request's context is at work on that one, or on its own. */
         if (caller.basis == BASIS_NONE || by_goroutine.basis == BASIS_GOROUTINE)
             caller = by_goroutine;
     }

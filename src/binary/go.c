@@ -11,25 +11,26 @@
 
 /* The tests check each row against the DWARF of a program that this release has built. */
 static const struct release {
-    uint16_t goroutine_id, goroutine_parent, request_context, cancel_context_err;
+    uint16_t goroutine_id, goroutine_parent, processor_next_id, request_context, cancel_context_err;
     bool timer_points_to_cancel;
 } releases[] = {
-    {152, 0, 232, 40, false},   /* 1.16 */
-    {152, 0, 232, 48, false},   /* 1.17 */
-    {152, 0, 232, 48, false},   /* 1.18 */
-    {152, 0, 232, 48, false},   /* 1.19 */
-    {152, 0, 232, 48, true},    /* 1.20 */
-    {152, 272, 232, 48, false}, /* 1.21 */
-    {152, 272, 232, 48, false}, /* 1.22 */
-    {160, 280, 248, 48, false}, /* 1.23 */
-    {160, 280, 248, 48, false}, /* 1.24 */
-    {152, 272, 248, 48, false}, /* 1.25 */
-    {152, 280, 248, 48, false}, /* 1.26 */
+    {152, 0, 0, 232, 40, false},     /* 1.16 */
+    {152, 0, 0, 232, 48, false},     /* 1.17 */
+    {152, 0, 0, 232, 48, false},     /* 1.18 */
+    {152, 0, 0, 232, 48, false},     /* 1.19 */
+    {152, 0, 0, 232, 48, true},      /* 1.20 */
+    {152, 272, 384, 232, 48, false}, /* 1.21 */
+    {152, 272, 384, 232, 48, false}, /* 1.22 */
+    {160, 280, 376, 248, 48, false}, /* 1.23 */
+    {160, 280, 376, 248, 48, false}, /* 1.24 */
+    {152, 272, 376, 248, 48, false}, /* 1.25 */
+    {152, 280, 384, 248, 48, false}, /* 1.26 */
 };
 
 /* The contexts' Value methods come first, under their own enum. */
 enum {
     RUNTIME_MAIN = GO_CONTEXT_COUNT,
+    PREEMPT_ALL,
     SERVE,
     ROUND_TRIP,
     FUNCTION_COUNT,
@@ -40,6 +41,7 @@ static const char *const function_names[FUNCTION_COUNT] = {
     [GO_CONTEXT_CANCEL] = "context.(*cancelCtx).Value",
     [GO_CONTEXT_TIMER] = "context.(*timerCtx).Value",
     [RUNTIME_MAIN] = "runtime.main",
+    [PREEMPT_ALL] = "runtime.preemptall",
     [SERVE] = "net/http.(*conn).serve",
     [ROUND_TRIP] = "net/http.(*persistConn).roundTrip",
 };
@@ -49,6 +51,7 @@ static struct go_layout layout_of(const struct release *release)
     return (struct go_layout){
         .goroutine_id = release->goroutine_id,
         .goroutine_parent = release->goroutine_parent,
+        .processor_next_id = release->processor_next_id,
         .request_context = release->request_context,
         .cancel_context_err = release->cancel_context_err,
         .timer_points_to_cancel = release->timer_points_to_cancel,
@@ -123,5 +126,8 @@ enum go_verdict go_inspect(int file, struct go_program *program, struct error *e
     program->layout = layout_of(&releases[minor - OLDEST_RELEASE]);
     for (size_t i = 0; i < GO_CONTEXT_COUNT; i++)
         program->layout.value_method[i] = functions[i].address;
+    /* That function is little more than a loop over runtime.allp. */
+    if (program->layout.goroutine_parent)
+        program->layout.processors = machine_find_global_slice(&image, functions[PREEMPT_ALL]);
     return read_prologues(&image, functions, program, error) < 0 ? GO_UNSUPPORTED : GO_SUPPORTED;
 }

@@ -27,3 +27,6 @@ struct go_prologue {
 /* Fails unless each instruction is one that the Go compiler writes there. */
 int machine_read_go_prologue(const struct image *image, struct extent function,
                              struct go_prologue *prologue, struct error *error);
+
+/* The address of the Go slice whose pointer and length a function loads first, or 0. */
+uint64_t machine_find_global_slice(const struct image *image, struct extent function);

@@ -211,3 +211,27 @@ int machine_read_go_prologue(const struct image *image, struct extent function,
         return fail(error, "the code at %#" PRIx64 " is not Go's stack check", cursor.address);
     return 0;
 }
+
+/* The address of the next global that the function loads, or 0. */
+static uint64_t next_global_load(struct cursor *cursor)
+{
+    const ZydisDecodedOperand *source = &cursor->operands[1];
+
+    for (int i = 0; i < MAX_INSTRUCTIONS && advance(cursor); i++) {
+        if (is(cursor, ZYDIS_MNEMONIC_MOV) && source->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            source->mem.base == ZYDIS_REGISTER_RIP)
+            return cursor->next + (uint64_t)source->mem.disp.value;
+    }
+    return 0;
+}
+
+uint64_t machine_find_global_slice(const struct image *image, struct extent function)
+{
+    struct cursor cursor = {.image = image, .function = function, .next = function.address};
+    uint64_t first = next_global_load(&cursor);
+    uint64_t second = next_global_load(&cursor);
+
+    if (second == first + sizeof(uint64_t))
+        return first;
+    return first == second + sizeof(uint64_t) ? second : 0;
+}

@@ -68,6 +68,13 @@ static void remove_probes_of_older_content(struct prober *prober, const struct s
     }
 }
 
+static void relocate(struct go_layout *layout, uint64_t bias)
+{
+    for (size_t i = 0; i < GO_CONTEXT_COUNT; i++)
+        layout->value_method[i] += layout->value_method[i] ? bias : 0;
+    layout->processors += layout->processors ? bias : 0;
+}
+
 static int place_probe(struct prober *prober, const struct job *job, int file,
                        const struct stat *inspected, struct go_program *program,
                        struct error *error)
@@ -78,10 +85,7 @@ static int place_probe(struct prober *prober, const struct job *job, int file,
 
     if (!entry)
         return fail(error, "cannot tell where its program is loaded");
-    for (size_t i = 0; i < GO_CONTEXT_COUNT; i++) {
-        if (program->layout.value_method[i])
-            program->layout.value_method[i] += entry - program->entry;
-    }
+    relocate(&program->layout, entry - program->entry);
     if (hooks_add_go_image(prober->hooks, job->image, &program->layout, error))
         return -1;
 

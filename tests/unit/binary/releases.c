@@ -50,6 +50,7 @@ static void check_executable(const struct buffer *content)
     bool has_push = strcmp(version, "1.21") >= 0;
     const char *opcode = has_push ? "\x55" : "\x0f\x86"; /* push rbp, or jbe */
     assert_memory_equal(content->data + program.round_trip_probe, opcode, strlen(opcode));
+    assert_int_equal(program.layout.processors != 0, program.layout.goroutine_parent != 0);
     check_at_probe(file, &program);
 }
 
@@ -97,6 +98,7 @@ TEST(offsets_are_those_of_the_dwarf)
         {"runtime.g.goid", layout->goroutine_id},
         {"runtime.g.parentGoid", layout->goroutine_parent ? layout->goroutine_parent : -1},
         {"net/http.persistConn.conn", layout->persist_conn_conn},
+        {"net/http.persistConn.bw", layout->persist_conn_conn + 32},
         {"net/http.Request.ctx", layout->request_context},
         {"context.cancelCtx.err", layout->cancel_context_err},
         {"internal/poll.FD.Sysfd", layout->net_fd_descriptor},
@@ -108,6 +110,7 @@ TEST(offsets_are_those_of_the_dwarf)
         {"runtime.stack.lo", 0},
         {"runtime.stack.hi", 8},
         {"net.netFD.pfd", 0},
+        {"bufio.Writer.buf", 16},
         {"net/http.transportRequest.Request", 0},
         {"net/http.transportRequest.Request.size", 8},
         {"context.valueCtx.Context", 0},
@@ -123,6 +126,14 @@ TEST(offsets_are_those_of_the_dwarf)
     }
     assert_int_equal(truth(&fields, "context.timerCtx.cancelCtx.size") == 8,
                      layout->timer_points_to_cancel);
+    if (layout->goroutine_parent) {
+        AUTO_FREE char *lookup = string_format("nm '%s' | grep ' runtime.allp$'", path);
+        CLEANUP(buffer_free) struct buffer symbol = {0};
+
+        read_output(lookup, &symbol);
+        assert_int_equal(layout->processors, strtoull(buffer_string(&symbol), NULL, 16));
+        assert_int_equal(layout->processor_next_id, truth(&fields, "runtime.p.goidcache"));
+    }
 }
 
 TEST(plain)

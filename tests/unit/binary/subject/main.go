@@ -26,7 +26,8 @@ func check(err error) {
 }
 
 var structures = map[string]bool{
-	"runtime.g": true, "runtime.stack": true, "net.netFD": true, "internal/poll.FD": true,
+	"runtime.g": true, "runtime.p": true, "runtime.stack": true, "bufio.Writer": true,
+	"net.netFD": true, "internal/poll.FD": true,
 	"context.valueCtx": true, "context.cancelCtx": true, "context.timerCtx": true,
 	"net/http.Request": true, "net/http.persistConn": true, "net/http.transportRequest": true,
 }
