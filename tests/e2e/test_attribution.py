@@ -61,6 +61,7 @@ def test_endpoints_share_a_connection_opened_before_the_capture(lab, back, threa
 
 @pytest.mark.parametrize("kind", ["go", "nginx", "threaded"])
 def test_pipelined_requests_each_get_their_own_call(lab, back, kind):
+    """With several open on one connection, the oldest is only likely to be the one served."""
     front = {"go": lambda: relay(lab, "front", back),
              "nginx": lambda: nginx(lab, back, "front"),
              "threaded": lambda: script_server(lab, "front", "threaded.py", back)}[kind]()
@@ -72,7 +73,7 @@ def test_pipelined_requests_each_get_their_own_call(lab, back, kind):
             client.read_response()
     capture.stop().assert_edges([
         *(edge(f"127.0.0.1 -> front GET {path}", 1, UNKNOWN) for path in via(styles)),
-        *relayed("front", "back", styles, 1, EXACT),
+        *relayed("front", "back", styles, 1, INFERRED),
     ])
 
 

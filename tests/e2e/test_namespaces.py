@@ -91,8 +91,7 @@ def test_three_containers_of_one_image_and_the_first_stops(lab, image):
             yield from relayed(front.name, "back", ["plain"], 10, EXACT)
 
     truth = list(traffic(fronts))
-    (lab.cgroup("containers/first") / "cgroup.kill").write_text("1")
-    fronts[0].wait()
+    lab.kill(lab.cgroup("containers/first"))
     # Once these calls are in the file, the observer has dealt with the exit before them.
     truth += traffic(fronts[1:])
     capture.wait_for_edges(truth)
@@ -109,15 +108,16 @@ def test_observer_in_a_pid_namespace_takes_the_pid_that_its_shell_sees(lab):
     address, path, gate = lab.address(), lab.path(".db"), lab.path(".gate")
     script = f"""
         echo {decoy.pid - 1} >/proc/sys/kernel/ns_last_pid
-        OTEL_SERVICE_NAME=front {go_program()} -listen {address} -upstream {back.address} &
+        OTEL_SERVICE_NAME=front "$1" -listen {address} -upstream {back.address} &
         [ $! = {decoy.pid} ] || exit
         until [ -e {gate} ]; do sleep 0.02; done
-        {CALLMAP} record -o {path} -p $! -- sh -c 'while [ -e {gate} ]; do sleep 0.02; done'
+        "$2" record -o {path} -p $! -- sh -c 'while [ -e {gate} ]; do sleep 0.02; done'
     """
-    front = lab.start(["sh", "-c", script], prefix=NEW_PID_NAMESPACE, listens=[address])
+    front = lab.start(["sh", "-c", script, "-", go_program(), CALLMAP], prefix=NEW_PID_NAMESPACE,
+                      listens=[address])
     front.name = "front"
     gate.touch()
-    capture = Capture(front, path)
+    capture = Capture(lab, front, path)
 
     truth = drive(front, ["/via/plain", "/via/context"], 2, 5)
     get(decoy, "/via/decoy")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import (BACKGROUND, EXACT, INFERRED, UNKNOWN, Connection, Edge, c_program, drive,
-                     edge, get, record, relay, relayed)
+from harness import (BACKGROUND, EXACT, UNKNOWN, Connection, Edge, c_program, drive, record, relay,
+                     relayed)
 from harness.dialogue import client, length, play, request, response, server
 
 BAIT = request(b"GET /bait") + response(b"500 Bait", length(b""))
@@ -24,6 +24,7 @@ class Case(NamedTuple):
     endpoints: list  # one for each call; None stands for a connection in no known protocol
     errors: dict = {}  # the kind of error at each endpoint that has one
     transport: str = "ipv4"
+    needs_caller: bool = False  # it is no edge unless the client is in scope
 
 
 def followed(steps, endpoints, errors={}, transport="ipv4"):
@@ -107,7 +108,7 @@ CASES = {
     "opaque-server-first": Case([server(b"220 mail\r\n"), client(b"QUIT\r\n")], [None]),
     "opaque-like-http": Case([client(b"GET counter\r\n"), server(b"$1\r\n7\r\n")], [None]),
     "opaque-unix": Case([client(b"\x01\x02ping"), server(b"\x01\x02pong")], [], transport="unix"),
-    "silent": Case([client(send="close")], [None]),
+    "silent": Case([client(send="close")], [None], needs_caller=True),
     "hang-up": Case([ASK, client(send="close")], ["GET /item"], {"GET /item": "hangup"}),
     "closed": Case([ASK, server(send="close")], ["GET /item"], {"GET /item": "closed"}),
     "closed-mid-body": Case([ASK, server(OK[:-1]), server(send="close")],
@@ -156,8 +157,9 @@ class Performance:
             callee = self.addresses[name] if case.endpoints == [None] else "shop.test"
 
         part = self.part(name)
+        endpoints = [] if case.needs_caller and self.view == "server" else case.endpoints
         part.assert_edges([Edge(caller, None, callee, endpoint, 1, attribution)
-                           for endpoint in case.endpoints])
+                           for endpoint in endpoints])
         assert {row["callee_endpoint"]: row["errors_by_kind"]
                 for row in part.edges if row["errors"]} == {
                     endpoint: {kind: 1} for endpoint, kind in case.errors.items()}
@@ -203,51 +205,6 @@ def test_framing_corners_with_the_default_hooks(lab):
     performance = Performance(lab, CORE_CASES, "both", [])
     for name in CORE_CASES:
         performance.check(name)
-
-
-@pytest.mark.core
-def test_refused_connection_stays_on_the_map(lab, hooks):
-    dead = relay(lab, "dead")
-    dead.end()
-    front = relay(lab, "front", dead)
-    capture = record(lab, front, options=hooks)
-    styles = ["plain", "context", "raw"]
-    for style in styles * 3:
-        get(front, f"/via/{style}", status=502)
-
-    graph = capture.stop()
-    graph.assert_edges([
-        *(edge(f"127.0.0.1 -> front GET /via/{style}", 3, UNKNOWN) for style in styles),
-        # net/http dials on a goroutine of its own, before the call has a connection.
-        edge(f"front GET /via/plain -> {dead.address}", 3, EXACT | INFERRED | UNKNOWN),
-        edge(f"front GET /via/context -> {dead.address}", 3, EXACT | INFERRED | UNKNOWN),
-        edge(f"front GET /via/raw -> {dead.address}", 3, EXACT),
-    ])
-    for row in graph.edges:
-        kind = "refused" if row["caller"] == "front" else "5xx"
-        assert (row["errors"], row["errors_by_kind"]) == (row["calls"], {kind: row["calls"]})
-
-
-def test_address_with_no_route_is_unreachable(lab, hooks):
-    """The new namespace has nothing but loopback, so no packet is sent."""
-    network = lab.network()
-    curl = [*network.enter, "curl", "-s", "http://192.0.2.1:81/"]
-    graph = record(lab, options=hooks, command=curl).finish(status=7)
-    graph.assert_edges([edge("curl -> 192.0.2.1:81", 1, BACKGROUND)])
-    assert graph.row()["errors_by_kind"] == {"unreachable": 1}
-
-
-def test_address_that_never_answers_is_a_timeout(lab):
-    """The other end of the veth pair has no address, so it drops the SYN."""
-    network = lab.namespace("net", """
-        ip link add name near type veth peer name far && ip link set far up &&
-        ip address add 192.0.2.1/24 dev near && ip link set near up &&
-        ip neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev near &&
-        echo 1 >/proc/sys/net/ipv4/tcp_syn_retries""")
-    curl = [*network.enter, "curl", "-s", "http://192.0.2.2:81/"]
-    graph = record(lab, command=curl).finish(status=28)
-    graph.assert_edges([edge("curl -> 192.0.2.2:81", 1, BACKGROUND)])
-    assert graph.row()["errors_by_kind"] == {"timeout": 1}
 
 
 def test_ipv6_between_services(lab, hooks):

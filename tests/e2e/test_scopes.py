@@ -2,13 +2,12 @@
 
 import secrets
 import signal
-from pathlib import Path
 
 import pytest
 
 from harness import (BACKGROUND, EXACT, UNKNOWN, drive, edge, get, go_program, record, relay,
                      relayed)
-from harness.lab import is_probed
+from harness.lab import is_probed, state_of
 
 
 @pytest.fixture
@@ -31,10 +30,7 @@ def gate(lab):
 
 
 def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
+    return state_of(pid) not in (None, "Z")
 
 
 @pytest.mark.parametrize("ending, status", [("true", 0), ("exit 7", 7), ("kill -9 $$", 137)])

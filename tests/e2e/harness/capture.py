@@ -28,7 +28,8 @@ def show(path, may_lose=False, prefix=()):
 class Capture:
     """A `callmap record` that has said it is ready."""
 
-    def __init__(self, process, path):
+    def __init__(self, lab, process, path):
+        self.lab = lab
         self.process = process
         self.path = path
         process.wait_for(lambda: "\ncallmap: ready" in f"\n{process.diagnostics}", "the ready line")
@@ -43,6 +44,7 @@ class Capture:
         return show(self.path, **options)
 
     def stop(self, **options):
+        self.lab.settle()
         self.process.send_signal(signal.SIGINT)
         return self.finish(**options)
 
@@ -60,4 +62,4 @@ def record(lab, *scopes, options=(), command=(), path=None, **start_options):
             arguments += scope
     if command:
         arguments += ["--", *command]
-    return Capture(lab.start(arguments, **start_options), path)
+    return Capture(lab, lab.start(arguments, **start_options), path)

@@ -51,6 +51,14 @@ def is_probed(pid):
     return any(int(size) for size in copied)
 
 
+def state_of(pid):
+    """The kernel's letter for a process or thread, or None if it has gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1].decode()
+    except OSError:
+        return None
+
+
 class Process(subprocess.Popen):
     """A process whose output goes to files. A server also has an `address`."""
 
@@ -171,17 +179,27 @@ class Lab:
     def network(self):
         return self.namespace("net", "ip link set lo up")
 
+    def settle(self):
+        """A response reaches the test before its sender has left the call that callmap sees."""
+        for members in self.root_cgroup.rglob("cgroup.threads"):
+            for thread in members.read_text().split():
+                wait_until(lambda: state_of(thread) not in ("R", "D"), f"thread {thread} to rest")
+
+    @staticmethod
+    def kill(cgroup):
+        (cgroup / "cgroup.kill").write_text("1")
+        wait_until(lambda: "populated 0" in (cgroup / "cgroup.events").read_text(),
+                   f"the processes in {cgroup} to end")
+
     def close(self):
-        (self.root_cgroup / "cgroup.kill").write_text("1")
+        self.kill(self.root_cgroup)
         for process in self.processes:
-            process.kill()
+            process.kill()  # it may not have joined the cgroup yet
             process.wait()
             if process.diagnostics:
                 print(f"--- {process.name!r} ({process.logs[1]})\n{process.diagnostics[-2000:]!r}"
                       .replace("\\n", "\n"))
         for holder in self.reservations:
             holder.close()
-        events = self.root_cgroup / "cgroup.events"
-        wait_until(lambda: "populated 0" in events.read_text(), "the lab's processes to end")
         for directory, _, _ in os.walk(self.root_cgroup, topdown=False):
             os.rmdir(directory)

@@ -23,6 +23,8 @@ static int accept_one(const char *port)
     int listener = socket(AF_INET, SOCK_STREAM, 0);
     int yes = 1;
 
+    if (listener < 0)
+        err(1, "socket");
     if (setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) ||
         bind(listener, (struct sockaddr *)&address, sizeof(address)) || listen(listener, 1))
         err(1, "listen");
