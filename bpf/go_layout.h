@@ -24,7 +24,7 @@ struct go_layout {
     /* Field offsets. */
     __u16 goroutine_id;      /* runtime.g.goid */
     __u16 goroutine_parent;  /* runtime.g.parentGoid; 0 before Go 1.21 */
-    __u16 processor_next_id; /* runtime.p.goidcache; 0 before Go 1.21 */
+    __u16 processor_next_id; /* runtime.p.goidcache, which its end follows; 0 before Go 1.21 */
     __u16 persist_conn_conn; /* http.persistConn.conn */
     __u16 request_context;   /* http.Request.ctx */
     __u16

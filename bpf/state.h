@@ -101,6 +101,7 @@ struct go_marks {
     __u32 requests;
     __u32 processor_count;
     __u16 next_ids[GO_MAX_PROCESSORS];
+    __u8 ids_left[GO_MAX_PROCESSORS];
 };
 
 const volatile struct capture_settings settings;

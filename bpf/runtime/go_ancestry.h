@@ -8,7 +8,6 @@
 
 #include "bpf/connection.h"
 
-#define GO_ID_BATCH 16
 /* Marking costs a read for each processor, so it stops in a process that has no use for it. */
 #define GO_MARKING_TRIAL 10000
 
@@ -18,20 +17,21 @@ struct go_marking {
     __u64 processors;
 };
 
-static __always_inline __u16 go_ids_left(__u16 next)
-{
-    return (__u16)(1 - next) % GO_ID_BATCH;
-}
-
 static long go_mark_processor(__u64 index, struct go_marking *marking)
 {
     __u64 processor = user_word(marking->processors + (__u64)(__u32)index * 8);
-    __u64 next = user_word(processor + marking->layout->processor_next_id);
+    __u64 slot = masked(index, GO_MAX_PROCESSORS - 1);
     struct go_marks *marks = marking->marks;
+    struct {
+        __u64 next, end;
+    } batch;
 
-    marks->next_ids[masked(index, GO_MAX_PROCESSORS - 1)] = next;
-    if (next + go_ids_left(next) > marks->first_unissued)
-        marks->first_unissued = next + go_ids_left(next);
+    bpf_probe_read_user(&batch, sizeof(batch),
+                        (void *)(processor + marking->layout->processor_next_id));
+    marks->next_ids[slot] = batch.next;
+    marks->ids_left[slot] = batch.next < batch.end ? batch.end - batch.next : 0;
+    if (batch.end > marks->first_unissued)
+        marks->first_unissued = batch.end;
     return 0;
 }
 
@@ -73,7 +73,7 @@ __noinline int go_is_newer_than_marks(struct go_marks *marks, __u64 goroutine)
     if (marks->first_unissued - goroutine > 0xffff)
         return false;
     for (__u32 i = 0; i < GO_MAX_PROCESSORS && i < masked(marks->processor_count, 0xffff); i++) {
-        if ((__u16)(goroutine - marks->next_ids[i]) < go_ids_left(marks->next_ids[i]))
+        if ((__u16)(goroutine - marks->next_ids[i]) < marks->ids_left[i])
             return true;
     }
     return false;

@@ -133,6 +133,7 @@ TEST(offsets_are_those_of_the_dwarf)
         read_output(lookup, &symbol);
         assert_int_equal(layout->processors, strtoull(buffer_string(&symbol), NULL, 16));
         assert_int_equal(layout->processor_next_id, truth(&fields, "runtime.p.goidcache"));
+        assert_int_equal(layout->processor_next_id + 8, truth(&fields, "runtime.p.goidcacheend"));
     }
 }
 
