@@ -102,6 +102,9 @@ int on_new_cgroup(const __u64 *arguments)
 
 /* Bytes, on kernels that have the socket tracepoints. */
 
+/* A call that would block ends its batch. Until there is one, such calls are dropped at once. */
+bool are_batches_in_use;
+
 static __always_inline __u64 next_in_batch(struct thread *thread, const struct pt_regs *registers,
                                            long result)
 {
@@ -109,6 +112,7 @@ static __always_inline __u64 next_in_batch(struct thread *thread, const struct p
     __u32 index = thread->batch == batch ? thread->batch_index : 0;
     bool is_last = result <= 0 || index + 1 >= (__u32)SYSCALL_ARGUMENT_3(registers);
 
+    are_batches_in_use = true;
     thread->batch = is_last ? 0 : batch;
     thread->batch_index = index + 1;
     return batch + (__u64)index * MMSGHDR_SIZE;
@@ -118,13 +122,11 @@ static __always_inline int on_socket_bytes(const __u64 *arguments, bool is_send)
 {
     const struct sock *socket = ARGUMENT(struct sock *, 0);
     long result = ARGUMENT(int, 1);
-    struct task_struct *task = bpf_get_current_task_btf();
-    const struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
-    long number = SYSCALL_NUMBER(registers);
 
-    if (!is_worth_observing(result) && number != SYS_SENDMMSG && number != SYS_RECVMMSG)
+    if (!is_worth_observing(result) && !are_batches_in_use)
         return 0;
 
+    struct task_struct *task = bpf_get_current_task_btf();
     struct scoped_process *process = process_in_scope(task);
     if (!process || leaves_stream_alone(ARGUMENT(__u32, 2)) ||
         !is_followed_kind(socket->__sk_common.skc_family, socket->sk_type, socket->sk_protocol))
@@ -137,6 +139,7 @@ static __always_inline int on_socket_bytes(const __u64 *arguments, bool is_send)
         return 0;
 
     /* io_uring gets here on the way out of some other call, whose buffer is none of ours. */
+    const struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
     struct socket_call call = decode_call(registers);
     if (is_32_bit(task) || call.is_send != is_send ||
         file_of_descriptor(task, call.descriptor) != file)

@@ -9,7 +9,7 @@ capture_object = custom_target(
   output: 'capture.bpf.o',
   depfile: 'capture.bpf.d',
   command: [
-    clang, '-target', 'bpf', '-mcpu=v3', '-std=gnu17', '-O2', '-g',
+    clang, '-target', 'bpf', '-mcpu=v3', '-std=gnu17', '-O2', '-fno-unroll-loops', '-g',
     '-Wall', '-Wextra', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
     get_option('werror') ? ['-Werror'] : [],
     '-iquote', meson.project_source_root(),

@@ -63,9 +63,14 @@ __noinline int take_step(struct connection *connection, struct thread *thread)
     struct framer *framer = &connection->framer;
     enum direction direction = thread->transfer.direction;
 
-    if (window_left(&thread->window))
-        return framer_step(framer, &connection->request.head, &thread->window, direction);
-    return advance(framer_stream(framer, direction), &thread->transfer, &thread->window);
+    if (!window_left(&thread->window)) {
+        enum framer_event event =
+            advance(framer_stream(framer, direction), &thread->transfer, &thread->window);
+
+        if (event != FRAMER_NOTHING || !window_left(&thread->window))
+            return event;
+    }
+    return framer_step(framer, &connection->request.head, &thread->window, direction);
 }
 
 static __always_inline bool is_fed(const struct thread *thread)

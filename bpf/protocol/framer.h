@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/protocol/fastcgi.h"
-#include "bpf/protocol/http1.h"
+#include "bpf/protocol/http1_lines.h"
 
 FRAMER_INLINE struct stream *framer_stream(struct framer *framer, enum direction direction)
 {
@@ -68,19 +68,31 @@ FRAMER_INLINE bool framer_is_fastcgi(const struct framer *framer, const struct s
     return stream->record_header != 0;
 }
 
-/* Takes a little from a window that is not empty. */
+FRAMER_INLINE enum framer_event framer_parse(struct framer *framer, struct stream *stream,
+                                             struct head *head, struct window *window,
+                                             enum direction direction)
+{
+    enum framer_event event = FRAMER_NOTHING;
+
+    if (UNLIKELY(framer_is_fastcgi(framer, stream, window)))
+        return fastcgi_step(framer, stream, head, window, direction);
+    if (UNLIKELY(!http_whole_lines(framer, stream, head, window, direction)))
+        event = http_step(framer, stream, head, window, direction);
+    return stream->state == HTTP_FIELDS_DONE ? http_end_fields(framer, stream, direction) : event;
+}
+
+/* Takes some of a window that is not empty. */
 FRAMER_INLINE enum framer_event framer_step(struct framer *framer, struct head *head,
                                             struct window *window, enum direction direction)
 {
     struct stream *stream = framer_stream(framer, direction);
+    enum framer_event event =
+        stream->skip ? FRAMER_NOTHING : framer_parse(framer, stream, head, window, direction);
 
-    if (stream->skip) {
-        __u32 count = smaller(stream->skip, window_left(window));
+    if (event != FRAMER_NOTHING || !stream->skip)
+        return event;
 
-        window->at += count;
-        return framer_pass(stream, direction, count);
-    }
-    if (framer_is_fastcgi(framer, stream, window))
-        return fastcgi_step(framer, stream, head, window, direction);
-    return http_step(framer, stream, head, window, direction);
+    __u32 count = smaller(stream->skip, window_left(window));
+    window->at += count;
+    return framer_pass(stream, direction, count);
 }

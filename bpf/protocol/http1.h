@@ -5,6 +5,7 @@
 
 #define HTTP_LINE_CAPACITY 384
 #define HTTP_HOST_CAPACITY 128
+#define HTTP_STATUS_END (sizeof("HTTP/1.1 200") - 1)
 #define HTTP_LOWER_CASE EACH_BYTE(0x20)
 
 enum http_state {
@@ -63,6 +64,37 @@ FRAMER_INLINE void http_begin_fields(struct framer *framer, struct stream *strea
     stream->flags = 0;
 }
 
+/* `first` holds the first bytes of the request line. */
+FRAMER_INLINE void http_begin_request(struct framer *framer, __u64 first)
+{
+    struct stream *stream = &framer->streams[REQUESTS];
+    __u64 bit = http_message_bit(stream);
+
+    framer->joined_late = false;
+    framer->head_requests &= ~bit;
+    framer->connect_requests &= ~bit;
+    if (STARTS_WITH(first, "HEAD "))
+        framer->head_requests |= bit;
+    if (STARTS_WITH(first, "CONNECT "))
+        framer->connect_requests |= bit;
+    http_begin_fields(framer, stream);
+}
+
+/* Takes the first and the last bytes of "HTTP/1.1 200". Returns whether they are that. */
+FRAMER_INLINE bool http_begin_response(struct framer *framer, __u64 first, __u64 last)
+{
+    struct stream *stream = &framer->streams[RESPONSES];
+    __u8 hundreds = (last >> 40) - '0';
+    __u8 tens = (last >> 48) - '0';
+    __u8 units = (last >> 56) - '0';
+
+    if (!STARTS_WITH(first, "HTTP/1.") || !hundreds || hundreds > 9 || tens > 9 || units > 9)
+        return false;
+    stream->status = hundreds * 100 + tens * 10 + units;
+    http_begin_fields(framer, stream);
+    return true;
+}
+
 FRAMER_INLINE enum framer_event http_request_line(struct framer *framer, struct head *head,
                                                   struct window *window)
 {
@@ -94,16 +126,7 @@ FRAMER_INLINE enum framer_event http_request_line(struct framer *framer, struct 
     /* Joining after a request's first byte would otherwise give the method "ET". */
     if (framer->joined_late && !http_is_common_method(stream->first))
         return FRAMER_REJECT;
-    framer->joined_late = false;
-
-    __u64 bit = http_message_bit(stream);
-    framer->head_requests &= ~bit;
-    framer->connect_requests &= ~bit;
-    if (STARTS_WITH(stream->first, "HEAD "))
-        framer->head_requests |= bit;
-    if (STARTS_WITH(stream->first, "CONNECT "))
-        framer->connect_requests |= bit;
-    http_begin_fields(framer, stream);
+    http_begin_request(framer, stream->first);
     return FRAMER_NOTHING;
 }
 
@@ -111,20 +134,13 @@ FRAMER_INLINE enum framer_event http_request_line(struct framer *framer, struct 
 FRAMER_INLINE enum framer_event http_status_line(struct framer *framer, struct window *window)
 {
     struct stream *stream = &framer->streams[RESPONSES];
-    struct piece piece = window_take(window, 12 - stream->token_length);
+    struct piece piece = window_take(window, HTTP_STATUS_END - stream->token_length);
 
     token_add(stream, piece);
     if (!piece.is_last)
         return FRAMER_NOTHING;
-
-    __u8 hundreds = (stream->last >> 40) - '0';
-    __u8 tens = (stream->last >> 48) - '0';
-    __u8 units = (stream->last >> 56) - '0';
-    if (!STARTS_WITH(stream->first, "HTTP/1.") || !hundreds || hundreds > 9 || tens > 9 ||
-        units > 9)
+    if (!http_begin_response(framer, stream->first, stream->last))
         return FRAMER_REJECT;
-    stream->status = hundreds * 100 + tens * 10 + units;
-    http_begin_fields(framer, stream);
     stream->state = HTTP_OTHER_VALUE;
     return FRAMER_NOTHING;
 }
@@ -364,8 +380,13 @@ FRAMER_INLINE enum framer_event http_step(struct framer *framer, struct stream *
     default:
         http_fields_step(stream, head, window, direction);
     }
-    if (stream->state != HTTP_FIELDS_DONE)
-        return FRAMER_NOTHING;
+    return FRAMER_NOTHING;
+}
+
+/* For a stream that has reached HTTP_FIELDS_DONE. */
+FRAMER_INLINE enum framer_event http_end_fields(struct framer *framer, struct stream *stream,
+                                                enum direction direction)
+{
     if (stream->flags & HTTP_IN_TRAILER)
         return http_end_message(stream, direction);
     return direction == REQUESTS ? http_end_request_head(stream) : http_end_response_head(framer);

@@ -15,7 +15,9 @@
 #define FRAMER_INLINE static inline __attribute__((always_inline, unused))
 
 #define WINDOW_SIZE 256
+#define WINDOW_SLACK 128
 #define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define UNTIL_CLOSE (~0ULL)
 
 enum direction {
@@ -31,10 +33,10 @@ enum framer_event {
     FRAMER_REJECT,   /* these bytes are not what the protocol allows here */
 };
 
-/* The next bytes of a stream. Whole words are loaded, hence the slack. */
+/* The next bytes of a stream. Words are loaded before their place is checked, hence the slack. */
 struct window {
     __u32 at, end;
-    __u8 bytes[WINDOW_SIZE + 8];
+    __u8 bytes[WINDOW_SIZE + WINDOW_SLACK + 16];
 };
 
 /* One direction of a connection. */

@@ -130,7 +130,7 @@ go_goroutine_caller(struct go_image *image, __u64 process, bool is_dialing, stru
     const struct connection *inbound = go_inbound(&go_handlers, process, goroutine);
 
     *caller = caller_without_request(BASIS_NONE);
-    if (inbound && !inbound->is_multiplexed && is_still_open(inbound)) {
+    if (inbound && !inbound->is_multiplexed) {
         *caller = caller_serving(inbound, BASIS_GOROUTINE);
         return inbound;
     }
