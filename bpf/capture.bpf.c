@@ -16,19 +16,6 @@
 /* The kernel keeps its helpers that read memory for programs under this licence. */
 char program_license[] SEC("license") = "GPL";
 
-/* The current thread's state, once user space knows its process. */
-static __always_inline struct thread *prepare_thread(struct task_struct *task,
-                                                     struct scoped_process *process)
-{
-    struct thread *thread = thread_of(task);
-
-    if (thread)
-        thread->is_process_described = process->is_described || describe_process(task, process);
-    else
-        count_trouble(process->id, TROUBLE_NO_MEMORY);
-    return thread;
-}
-
 /* Processes. */
 
 SEC("tp_btf/sched_process_fork")
@@ -61,6 +48,10 @@ int on_exec(const __u64 *arguments)
 
     if (!process)
         return 0;
+
+    struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+    if (thread)
+        thread->process = 0;
     report_exit(process);
     process->id = new_id();
     process->image = process->id;
@@ -127,16 +118,16 @@ static __always_inline int on_socket_bytes(const __u64 *arguments, bool is_send)
         return 0;
 
     struct task_struct *task = bpf_get_current_task_btf();
-    struct scoped_process *process = process_in_scope(task);
-    if (!process || leaves_stream_alone(ARGUMENT(__u32, 2)) ||
+    struct thread *thread = thread_in_scope(task);
+    if (!thread || leaves_stream_alone(ARGUMENT(__u32, 2)) ||
         !is_followed_kind(socket->__sk_common.skc_family, socket->sk_type, socket->sk_protocol))
         return 0;
 
     /* The kernel's own sockets, such as those of NFS, have no file. */
     const struct file *file = socket->sk_socket->file;
-    struct thread *thread = file ? prepare_thread(task, process) : NULL;
-    if (!thread)
+    if (!file)
         return 0;
+    introduce_process(thread);
 
     /* io_uring gets here on the way out of some other call, whose buffer is none of ours. */
     const struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
@@ -152,7 +143,7 @@ static __always_inline int on_socket_bytes(const __u64 *arguments, bool is_send)
     thread->transfer.socket = (__u64)socket;
     thread->transfer.inode = file->f_inode->i_ino;
     locate_bytes(&thread->transfer, call, buffers, result);
-    observe_transfer(thread, process);
+    observe_transfer(thread);
     return 0;
 }
 
@@ -171,10 +162,12 @@ int on_receive(const __u64 *arguments)
 static __always_inline int on_connect_result(long result)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct scoped_process *process = is_32_bit(task) ? NULL : process_in_scope(task);
+    struct thread *thread = is_32_bit(task) ? NULL : thread_in_scope(task);
 
-    if (process)
-        observe_connect_result(prepare_thread(task, process), process, -result);
+    if (!thread)
+        return 0;
+    introduce_process(thread);
+    observe_connect_result(thread, -result);
     return 0;
 }
 
@@ -203,23 +196,23 @@ int on_syscall_exit(const __u64 *arguments)
         return 0;
 
     struct task_struct *task = bpf_get_current_task_btf();
-    struct scoped_process *process = is_32_bit(task) ? NULL : process_in_scope(task);
-    if (!process)
+    struct thread *thread = is_32_bit(task) ? NULL : thread_in_scope(task);
+    if (!thread)
         return 0;
 
     const struct file *file = file_of_descriptor(task, call.descriptor);
     __u64 socket = socket_of_file(file);
-    struct thread *thread = socket ? prepare_thread(task, process) : NULL;
-    if (!thread)
+    if (!socket)
         return 0;
+    introduce_process(thread);
 
     __u64 buffers = SYSCALL_ARGUMENT_2(registers);
     thread->transfer.socket = socket;
-    thread->transfer.inode = BPF_CORE_READ(file, f_inode, i_ino);
+    thread->transfer.inode = INODE_FIELD(file, i_ino);
     locate_bytes(&thread->transfer, call, buffers, result);
     if (call.buffers == BUFFERS_BATCH && result > 0)
         gather_batch(&thread->transfer, buffers, result);
-    observe_transfer(thread, process);
+    observe_transfer(thread);
     return 0;
 }
 
@@ -228,16 +221,17 @@ SEC("raw_tp")
 int on_io_uring(const __u64 *arguments)
 {
     const __u64 socket_operations = 1 << 9 | 1 << 10 | 1 << 13 | 1 << 16 | 1 << 26 | 1 << 27;
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct scoped_process *process = process_in_scope(task);
+    struct thread *thread = thread_in_scope(bpf_get_current_task_btf());
 
-    if (!process)
+    if (!thread)
         return 0;
 
     const struct io_kiocb *request = ARGUMENT(struct io_kiocb *, 0);
     __u8 operation = BPF_CORE_READ(request, opcode);
-    if (operation < 64 && (socket_operations >> operation & 1) && prepare_thread(task, process))
-        count_trouble(process->id, TROUBLE_IO_URING);
+    if (operation < 64 && (socket_operations >> operation & 1)) {
+        introduce_process(thread);
+        count_trouble(thread->process, TROUBLE_IO_URING);
+    }
     return 0;
 }
 
@@ -246,21 +240,19 @@ int on_io_uring(const __u64 *arguments)
 /* connect() and listen() get here in the caller's own context. */
 static __always_inline void on_open(const struct sock *socket, enum role role)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct scoped_process *process = process_in_scope(task);
+    struct thread *thread = thread_in_scope(bpf_get_current_task_btf());
 
-    if (!process || !socket->sk_socket->file)
+    if (!thread || !socket->sk_socket->file)
         return;
+    introduce_process(thread);
 
-    struct thread *thread = prepare_thread(task, process);
-    struct connection *connection =
-        thread ? add_connection((__u64)socket, process->id, role) : NULL;
+    struct connection *connection = add_connection((__u64)socket, thread->process, role);
     if (!connection)
         return;
     if (role == ROLE_CLIENT) {
         thread->has_sent_syn = true;
         connection->is_connecting = true;
-        find_caller(thread, process, connection, &connection->opener);
+        find_caller(thread, connection, &connection->opener);
     }
     announce_traffic(connection, thread, TRAFFIC_NONE);
 }
@@ -321,7 +313,7 @@ SEC("uprobe.s")
 int on_go_round_trip(void *registers)
 {
     const struct scoped_process *process = find_process(bpf_get_current_task_btf());
-    struct go_image *image = process ? go_image_of(process) : NULL;
+    struct go_image *image = process ? go_image_of(process->image) : NULL;
 
     if (image)
         go_stamp_connection(image, process->id);

@@ -31,12 +31,10 @@ static __always_inline struct connection_reference refer_to(const struct connect
 static __always_inline struct connection *connection_of_descriptor(__u32 descriptor)
 {
     const struct file *file = file_of_descriptor(bpf_get_current_task_btf(), descriptor);
-    const struct socket *wrapper = BPF_CORE_READ(file, private_data);
-    __u64 socket = (__u64)BPF_CORE_READ(wrapper, sk);
+    __u64 socket = file ? file_socket_unchecked(file) : 0;
     struct connection *connection = bpf_map_lookup_elem(&connections, &socket);
 
-    return connection && connection->inode == BPF_CORE_READ(file, f_inode, i_ino) ? connection
-                                                                                  : NULL;
+    return connection && connection->inode == INODE_FIELD(file, i_ino) ? connection : NULL;
 }
 
 /* Whether a server is still answering the request with this ordinal, or an earlier one. */
@@ -81,7 +79,8 @@ begin_announcement(const struct connection *connection, struct thread *thread)
     record->record = (struct record){RECORD_CONNECTION, 0, connection->id, bpf_ktime_get_ns()};
     record->process = connection->process;
     record->opener = connection->opener;
-    record->network_namespace = SOCKET_FIELD(connection->socket, __sk_common.skc_net.net, ns.inum);
+    record->network_namespace = KERNEL_FIELD(
+        struct net, SOCKET_FIELD(connection->socket, __sk_common.skc_net.net), ns.inum);
     record->role = connection->role;
     record->traffic = connection->traffic;
     record->is_unix = connection->is_unix;

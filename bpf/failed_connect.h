@@ -33,10 +33,9 @@ static __always_inline void read_destination(struct connection_record *record, _
         bpf_probe_read_user(record->remote_ip, sizeof(record->remote_ip), (void *)(address + 8));
 }
 
-__noinline int observe_connect_result(struct thread *thread, struct scoped_process *process,
-                                      int error)
+__noinline int observe_connect_result(struct thread *thread, int error)
 {
-    if (!thread || !process)
+    if (!thread)
         return 0;
 
     bool was_reported = thread->has_sent_syn;
@@ -49,11 +48,11 @@ __noinline int observe_connect_result(struct thread *thread, struct scoped_proce
         file_of_descriptor(bpf_get_current_task_btf(), SYSCALL_ARGUMENT_1(registers)));
     bool is_unix = socket && SOCKET_FIELD(socket, __sk_common.skc_family) == AF_UNIX;
     struct connection *connection = socket && is_early_failure(error, is_unix)
-                                        ? add_connection(socket, process->id, ROLE_CLIENT)
+                                        ? add_connection(socket, thread->process, ROLE_CLIENT)
                                         : NULL;
     if (!connection)
         return 0;
-    find_caller(thread, process, connection, &connection->opener);
+    find_caller(thread, connection, &connection->opener);
     connection->never_connected = true;
     connection->ending =
         is_unix && error != EACCES && error != EPERM ? ENDING_REFUSED : ENDING_UNREACHABLE;
@@ -62,7 +61,7 @@ __noinline int observe_connect_result(struct thread *thread, struct scoped_proce
     read_destination(record, SYSCALL_ARGUMENT_2(registers), SYSCALL_ARGUMENT_3(registers));
     connection->is_announced = send_record(record, sizeof(*record));
     if (!connection->is_announced)
-        count_trouble(process->id, TROUBLE_BUFFER_FULL);
+        count_trouble(thread->process, TROUBLE_BUFFER_FULL);
     close_connection(connection);
     return 0;
 }

@@ -48,6 +48,10 @@ struct hlist_head {
     struct hlist_node *first;
 };
 
+struct rb_node {
+    unsigned long __rb_parent_color;
+};
+
 struct ns_common {
     unsigned int inum;
 };
@@ -252,7 +256,7 @@ struct inet_connection_sock {
 struct tcp_sock {
     struct inet_connection_sock inet_conn;
     __u32 rcv_nxt, copied_seq, snd_nxt, snd_una, write_seq, lsndtime;
-    __u64 bytes_received, bytes_acked, bytes_sent, bytes_retrans;
+    __u64 tcp_mstamp, bytes_received, bytes_acked, bytes_sent, bytes_retrans;
 };
 
 struct sockaddr_un {
@@ -281,6 +285,32 @@ struct unix_sock {
  * then removes the branches that this state did not take. State that can differ starts from this.
  */
 volatile __u64 opaque_zero;
+
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
+const volatile bool has_rdonly_cast;
+
+/*
+ * Reads one word of the kernel's, or gives 0. A helper call takes three returns, each of which its
+ * mitigations make a misprediction. From Linux 6.2 a guarded load will do, given a type that
+ * starts with a plain word.
+ */
+static __always_inline __u64 kernel_word(__u64 address)
+{
+    __u64 word;
+
+    if (has_rdonly_cast) {
+        const struct rb_node *any =
+            bpf_rdonly_cast((const void *)address, bpf_core_type_id_kernel(struct rb_node));
+
+        return any->__rb_parent_color;
+    }
+    bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
+    return word;
+}
+
+/* A field of a kernel structure whose address may be stale. */
+#define KERNEL_FIELD(type, address, field) \
+    ((typeof(((type *)0)->field))kernel_word((__u64)(address) + bpf_core_field_offset(type, field)))
 
 /* Reads one word of the current process, or gives 0. */
 static __always_inline __u64 user_word(__u64 address)

@@ -30,8 +30,7 @@ static __always_inline void note_framed(struct connection *connection)
     }
 }
 
-static __always_inline void report_request(struct connection *connection, struct thread *thread,
-                                           struct scoped_process *process)
+static __always_inline void report_request(struct connection *connection, struct thread *thread)
 {
     struct request_record *record = &connection->request;
 
@@ -42,18 +41,18 @@ static __always_inline void report_request(struct connection *connection, struct
     }
     if (connection->role == ROLE_SERVER) {
         connection->is_pipelined = framer_open_requests(&connection->framer) > 1;
-        begin_request(thread, process, connection);
+        begin_request(thread, connection);
         record->is_multiplexed = thread->is_multiplexed;
     } else if (connection->has_stamp) {
         record->caller = connection->stamp;
         connection->has_stamp = false;
     } else {
-        find_caller(thread, process, connection, &record->caller);
+        find_caller(thread, connection, &record->caller);
     }
     record->record.kind = RECORD_REQUEST;
     record->record.ordinal = last_request(connection);
     record->record.subject = connection->id;
-    record->process = process->id;
+    record->process = thread->process;
     record->protocol = connection->framer.protocol;
 
     __u64 used = masked(record->head.used + 7, 2 * HEAD_TEXT_SIZE - 8);
@@ -79,26 +78,24 @@ static __always_inline void report_response(struct connection *connection, struc
         send_response(connection, thread, status);
 }
 
-static __always_inline void report_opaque(struct connection *connection, struct thread *thread,
-                                          struct scoped_process *process)
+static __always_inline void report_opaque(struct connection *connection, struct thread *thread)
 {
     /* Where connect() was not seen, whoever uses the connection first stands for its opener. */
     if (connection->role == ROLE_CLIENT && connection->opener.basis == BASIS_NONE &&
         connection->framer.joined_late)
-        find_caller(thread, process, connection, &connection->opener);
+        find_caller(thread, connection, &connection->opener);
     announce_traffic(connection, thread, TRAFFIC_OPAQUE);
 }
 
 /* Bytes that fit no message. Framing starts afresh with the next system call, or stops for good. */
-static __always_inline void report_reject(struct connection *connection, struct thread *thread,
-                                          struct scoped_process *process)
+static __always_inline void report_reject(struct connection *connection, struct thread *thread)
 {
     struct framer *framer = &connection->framer;
 
     if (connection->traffic != TRAFFIC_FRAMED) {
         /* Neither the first bytes nor those that follow a reply can be the middle of a request. */
         if (!framer->joined_late || connection->has_had_reply) {
-            report_opaque(connection, thread, process);
+            report_opaque(connection, thread);
             return;
         }
     } else if (framer->protocol != PROTOCOL_UNDECIDED) {
@@ -115,14 +112,14 @@ static __always_inline void report_reject(struct connection *connection, struct 
 
 /* Returns whether framing can go on. */
 __noinline int report_event(struct connection *connection, struct thread *thread,
-                            struct scoped_process *process, enum framer_event event)
+                            enum framer_event event)
 {
-    if (!connection || !thread || !process)
+    if (!connection || !thread)
         return false;
 
     switch (event) {
     case FRAMER_REQUEST:
-        report_request(connection, thread, process);
+        report_request(connection, thread);
         if (http_catch_up(&connection->framer) == FRAMER_RESPONSE)
             report_response(connection, thread);
         return true;
@@ -134,7 +131,7 @@ __noinline int report_event(struct connection *connection, struct thread *thread
         announce_traffic(connection, thread, TRAFFIC_TUNNEL);
         return false;
     case FRAMER_REJECT:
-        report_reject(connection, thread, process);
+        report_reject(connection, thread);
         return false;
     default:
         return true;

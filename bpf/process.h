@@ -225,6 +225,47 @@ static __noinline bool describe_process(struct task_struct *task, struct scoped_
     return true;
 }
 
+__noinline int enter_current_thread(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct scoped_process *process = process_in_scope(task);
+    struct thread *thread = process ? thread_of(task) : NULL;
+
+    if (process && !thread)
+        count_trouble(process->id, TROUBLE_NO_MEMORY);
+    if (!process || !thread)
+        return false;
+    thread->process = process->id;
+    thread->image = process->image;
+    thread->is_process_described = process->is_described;
+    return true;
+}
+
+/* The scope check of the hooks that run in a thread's own context. */
+static __always_inline struct thread *thread_in_scope(struct task_struct *current)
+{
+    struct thread *thread = bpf_task_storage_get(&threads, current, NULL, 0);
+
+    if (thread && thread->process)
+        return thread;
+    return enter_current_thread() ? bpf_task_storage_get(&threads, current, NULL, 0) : NULL;
+}
+
+__noinline int describe_current_process(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct scoped_process *process = find_process(task);
+
+    return process && (process->is_described || describe_process(task, process));
+}
+
+/* A fork is described at its first use of a socket, by when it has taken its title. */
+static __always_inline void introduce_process(struct thread *thread)
+{
+    if (!thread->is_process_described)
+        thread->is_process_described = describe_current_process();
+}
+
 static __always_inline void report_exit(const struct scoped_process *process)
 {
     struct record record = {RECORD_EXIT, 0, process->id, bpf_ktime_get_ns()};

@@ -42,7 +42,8 @@ static __always_inline bool send_record(void *record, __u64 size)
 {
     __u64 flags = BPF_RB_NO_WAKEUP;
 
-    if (!is_reader_woken &&
+    /* Asking costs a call, so only some records do. A connection's first is among them. */
+    if (((struct record *)record)->ordinal % 8 == 0 && !is_reader_woken &&
         bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.wake_threshold) {
         is_reader_woken = true;
         flags = BPF_RB_FORCE_WAKEUP;

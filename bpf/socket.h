@@ -3,15 +3,12 @@
 
 #include "bpf/state.h"
 
-/* The address is taken apart first, or CO-RE would try to relocate our own structures too. */
-#define FIELD_AT(type, address, ...)                  \
-    ({                                                \
-        const type *object = (const type *)(address); \
-        BPF_CORE_READ(object, __VA_ARGS__);           \
-    })
-#define TCP_FIELD(socket, ...) FIELD_AT(struct tcp_sock, socket, __VA_ARGS__)
-#define UNIX_FIELD(socket, ...) FIELD_AT(struct unix_sock, socket, __VA_ARGS__)
-#define SOCKET_FIELD(socket, ...) FIELD_AT(struct sock, socket, __VA_ARGS__)
+#define TCP_FIELD(socket, field) KERNEL_FIELD(struct tcp_sock, socket, field)
+#define UNIX_FIELD(socket, field) KERNEL_FIELD(struct unix_sock, socket, field)
+#define SOCKET_FIELD(socket, field) KERNEL_FIELD(struct sock, socket, field)
+#define FILE_FIELD(open_file, field) KERNEL_FIELD(struct file, open_file, field)
+#define INODE_FIELD(open_file, field) \
+    KERNEL_FIELD(struct inode, FILE_FIELD(open_file, f_inode), field)
 #define SOCKET_STATE(socket) SOCKET_FIELD(socket, __sk_common.skc_state)
 
 static __always_inline bool is_followed_kind(__u16 family, __u16 type, __u16 protocol)
@@ -26,21 +23,24 @@ static __always_inline struct file *file_of_descriptor(const struct task_struct 
                                                        __u32 descriptor)
 {
     const struct fdtable *table = task->files->fdt;
-    struct file *file = NULL;
+    __u64 files = (__u64)table->fd;
 
-    if (descriptor < table->max_fds)
-        bpf_probe_read_kernel((void *)&file, sizeof(void *), (void *)(table->fd + descriptor));
-    return file;
+    return descriptor < table->max_fds ? (struct file *)kernel_word(files + descriptor * 8ULL)
+                                       : NULL;
+}
+
+static __always_inline __u64 file_socket_unchecked(const struct file *file)
+{
+    return (__u64)KERNEL_FIELD(struct socket, FILE_FIELD(file, private_data), sk);
 }
 
 /* The TCP or Unix stream socket behind a file, or 0. */
 static __always_inline __u64 socket_of_file(const struct file *file)
 {
-    if (!file || (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) != S_IFSOCK)
+    if (!file || (INODE_FIELD(file, i_mode) & S_IFMT) != S_IFSOCK)
         return 0;
 
-    const struct socket *wrapper = BPF_CORE_READ(file, private_data);
-    __u64 socket = (__u64)BPF_CORE_READ(wrapper, sk);
+    __u64 socket = file_socket_unchecked(file);
     bool is_followed =
         is_followed_kind(SOCKET_FIELD(socket, __sk_common.skc_family),
                          SOCKET_FIELD(socket, sk_type), SOCKET_FIELD(socket, sk_protocol));
@@ -51,7 +51,7 @@ static __always_inline const struct file *socket_file(__u64 socket)
 {
     const struct socket *wrapper = SOCKET_FIELD(socket, sk_socket);
 
-    return wrapper ? BPF_CORE_READ(wrapper, file) : NULL;
+    return wrapper ? KERNEL_FIELD(struct socket, wrapper, file) : NULL;
 }
 
 /* 0 once the program has closed it. */
@@ -59,14 +59,15 @@ static __always_inline __u64 socket_inode(__u64 socket)
 {
     const struct file *file = socket_file(socket);
 
-    return file ? BPF_CORE_READ(file, f_inode, i_ino) : 0;
+    return file ? INODE_FIELD(file, i_ino) : 0;
 }
 
 /* The file's entry in an epoll set, or NULL. */
 static __always_inline const struct epitem *file_poller(const struct file *file)
 {
-    const struct hlist_head *pollers = BPF_CORE_READ(file, f_ep);
-    const struct hlist_node *first = pollers ? BPF_CORE_READ(pollers, first) : NULL;
+    const struct hlist_head *pollers = FILE_FIELD(file, f_ep);
+    const struct hlist_node *first =
+        pollers ? KERNEL_FIELD(struct hlist_head, pollers, first) : NULL;
 
     return first ? KERNEL_CONTAINER(first, struct epitem, fllink) : NULL;
 }
@@ -91,12 +92,14 @@ static __always_inline enum role tcp_role(__u64 socket)
 static __always_inline enum role unix_role(__u64 socket)
 {
     const struct sock *peer = UNIX_FIELD(socket, peer);
+    const struct unix_address *address = UNIX_FIELD(socket, addr);
 
-    if (!UNIX_FIELD(socket, addr))
+    if (!address)
         return ROLE_CLIENT;
     if (!UNIX_FIELD(peer, addr))
         return ROLE_SERVER;
-    return UNIX_FIELD(socket, addr, refcnt.refs.counter) > 1 ? ROLE_SERVER : ROLE_CLIENT;
+    return KERNEL_FIELD(struct unix_address, address, refcnt.refs.counter) > 1 ? ROLE_SERVER
+                                                                               : ROLE_CLIENT;
 }
 
 /* The sequence number of each direction's first byte. Both ends agree on them, even across NAT. */
@@ -123,6 +126,12 @@ static __always_inline void tcp_origins(__u64 socket, enum role role, __u32 orig
 static __always_inline __u32 tcp_position(__u64 socket, bool is_send)
 {
     return is_send ? TCP_FIELD(socket, write_seq) : TCP_FIELD(socket, copied_seq);
+}
+
+/* When its last packet came or went. The stack has just read the clock, so a hook need not. */
+static __always_inline __u64 tcp_time(__u64 socket)
+{
+    return TCP_FIELD(socket, tcp_mstamp) * 1000;
 }
 
 /* Whether it is an accepted socket whose last bytes came in. */

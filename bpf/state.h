@@ -74,6 +74,9 @@ struct transfer {
 };
 
 struct thread {
+    /* Its process's ids, which spare the hot hooks a look-up. 0 until then, and after an exec. */
+    __u64 process, image;
+
     /* The request that it read last, or that its parent was serving. */
     struct connection_reference serving;
     __u32 ordinal;

@@ -12,7 +12,6 @@
 
 struct feeding {
     struct thread *thread;
-    struct scoped_process *process;
     struct connection *connection;
 };
 
@@ -78,17 +77,31 @@ static __always_inline bool is_fed(const struct thread *thread)
     return !thread->transfer.left && !window_left(&thread->window);
 }
 
+/* Returns whether that was the last step. */
+static __always_inline bool feed_once(struct connection *connection, struct thread *thread,
+                                      bool must_stop)
+{
+    enum framer_event event = take_step(connection, thread);
+
+    if (event == FRAMER_NOTHING && must_stop)
+        event = FRAMER_REJECT;
+    return (event != FRAMER_NOTHING && !report_event(connection, thread, event)) || is_fed(thread);
+}
+
 static long feed_step(__u64 index, struct feeding *feeding)
 {
-    struct thread *thread = feeding->thread;
-    enum framer_event event = take_step(feeding->connection, thread);
+    return feed_once(feeding->connection, feeding->thread, index == MAX_STEPS - 1);
+}
 
-    if (event == FRAMER_NOTHING && index == MAX_STEPS - 1)
-        event = FRAMER_REJECT;
-    if (event != FRAMER_NOTHING &&
-        !report_event(feeding->connection, thread, feeding->process, event))
-        return 1;
-    return is_fed(thread);
+static __always_inline void feed(struct connection *connection, struct thread *thread)
+{
+    struct feeding feeding = {thread, connection};
+
+    thread->window.at = 0;
+    thread->window.end = 0;
+    /* One step is enough for most messages, and is spared the loop's call. */
+    if (!feed_once(connection, thread, false))
+        bpf_loop(MAX_STEPS, feed_step, &feeding, 0);
 }
 
 /*
@@ -124,8 +137,7 @@ static __always_inline bool is_request_on_its_way(const struct connection *conne
 }
 
 /* A reply to nothing that was seen: it can only hint at the protocol. */
-static __always_inline void note_stray_reply(struct connection *connection, struct thread *thread,
-                                             struct scoped_process *process)
+static __always_inline void note_stray_reply(struct connection *connection, struct thread *thread)
 {
     const struct transfer *transfer = &thread->transfer;
     __u64 first = transfer->length ? transfer->address : user_word(transfer->vectors);
@@ -136,11 +148,10 @@ static __always_inline void note_stray_reply(struct connection *connection, stru
     if (!transfer->unseen && framer_looks_like_response(user_word(first)))
         announce_traffic(connection, thread, TRAFFIC_FRAMED);
     else if (!connection->framer.joined_late)
-        report_opaque(connection, thread, process);
+        report_opaque(connection, thread);
 }
 
-static __always_inline void observe_bytes(struct connection *connection, struct thread *thread,
-                                          struct scoped_process *process)
+static __always_inline void observe_bytes(struct connection *connection, struct thread *thread)
 {
     struct transfer *transfer = &thread->transfer;
     struct framer *framer = &connection->framer;
@@ -149,9 +160,9 @@ static __always_inline void observe_bytes(struct connection *connection, struct 
         transfer->is_send == (connection->role == ROLE_CLIENT) ? REQUESTS : RESPONSES;
     transfer->left = transfer->result;
     transfer->unseen = transfer->is_readable ? 0 : transfer->left;
-    transfer->time = bpf_ktime_get_ns();
+    transfer->time = connection->is_unix ? bpf_ktime_get_ns() : tcp_time(connection->socket);
     connection->last_active = transfer->time;
-    connection->process = process->id;
+    connection->process = thread->process;
     if (connection->is_connecting)
         complete_connecting(connection);
     if (!connection->is_unix && !account_for_gap(connection, transfer))
@@ -169,13 +180,9 @@ static __always_inline void observe_bytes(struct connection *connection, struct 
 
     if (transfer->direction == RESPONSES && framer->protocol == PROTOCOL_UNDECIDED &&
         !is_request_on_its_way(connection)) {
-        note_stray_reply(connection, thread, process);
+        note_stray_reply(connection, thread);
     } else {
-        struct feeding feeding = {thread, process, connection};
-
-        thread->window.at = 0;
-        thread->window.end = 0;
-        bpf_loop(MAX_STEPS, feed_step, &feeding, 0);
+        feed(connection, thread);
     }
     if (connection->traffic < TRAFFIC_UNCLEAR)
         announce_traffic(connection, thread, TRAFFIC_UNCLEAR);
@@ -210,9 +217,9 @@ static __always_inline bool is_worth_observing(long result)
 }
 
 /* Observes the thread's `transfer`. */
-__noinline int observe_transfer(struct thread *thread, struct scoped_process *process)
+__noinline int observe_transfer(struct thread *thread)
 {
-    if (!thread || !process)
+    if (!thread)
         return 0;
 
     const struct transfer *transfer = &thread->transfer;
@@ -221,13 +228,13 @@ __noinline int observe_transfer(struct thread *thread, struct scoped_process *pr
         return 0;
     }
 
-    struct connection *connection = meet_connection(transfer->socket, transfer->inode, process->id,
-                                                    transfer->is_send ? transfer->result : 0,
-                                                    transfer->is_send ? 0 : transfer->result);
+    struct connection *connection = meet_connection(
+        transfer->socket, transfer->inode, thread->process,
+        transfer->is_send ? transfer->result : 0, transfer->is_send ? 0 : transfer->result);
     if (!connection || connection->has_ended)
         return 0;
     if (connection->traffic < TRAFFIC_OPAQUE)
-        observe_bytes(connection, thread, process);
+        observe_bytes(connection, thread);
     else if (!connection->is_announced)
         announce(connection, thread);
     if (connection->role == ROLE_SERVER && !transfer->is_send &&

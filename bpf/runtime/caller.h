@@ -5,11 +5,9 @@
 #include "bpf/runtime/nginx.h"
 #include "bpf/runtime/thread.h"
 
-static __always_inline void begin_request(struct thread *thread,
-                                          const struct scoped_process *process,
-                                          struct connection *inbound)
+static __always_inline void begin_request(struct thread *thread, struct connection *inbound)
 {
-    struct go_image *image = go_image_of(process);
+    struct go_image *image = go_image_of(thread->image);
 
     if (image)
         go_begin_request(image, inbound, thread->transfer.descriptor);
@@ -18,15 +16,15 @@ static __always_inline void begin_request(struct thread *thread,
 }
 
 /* Finds the request on whose behalf the current thread uses an outbound connection. */
-__noinline int find_caller(struct thread *thread, struct scoped_process *process,
-                           struct connection *outbound, struct caller *caller)
+__noinline int find_caller(struct thread *thread, struct connection *outbound,
+                           struct caller *caller)
 {
-    if (!thread || !process || !outbound || !caller)
+    if (!thread || !outbound || !caller)
         return 0;
 
-    struct go_image *image = go_image_of(process);
+    struct go_image *image = go_image_of(thread->image);
     if (image) {
-        if (!go_goroutine_caller(image, process->id, outbound->is_connecting, caller))
+        if (!go_goroutine_caller(image, thread->process, outbound->is_connecting, caller))
             go_take_buffer_stamp(outbound, caller);
     } else if (!nginx_caller(outbound, caller)) {
         *caller = thread_caller(thread);
@@ -38,7 +36,7 @@ __noinline int find_caller(struct thread *thread, struct scoped_process *process
 static __always_inline void pass_on_request(struct task_struct *parent, struct task_struct *child,
                                             const struct scoped_process *process)
 {
-    struct go_image *image = go_image_of(process);
+    struct go_image *image = go_image_of(process->image);
     const struct thread *thread = bpf_task_storage_get(&threads, parent, NULL, 0);
     const struct connection *inbound = NULL;
     struct caller caller = {0};

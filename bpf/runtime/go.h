@@ -19,9 +19,9 @@ struct go_interface {
     __u64 data;
 };
 
-static __always_inline struct go_image *go_image_of(const struct scoped_process *process)
+static __always_inline struct go_image *go_image_of(__u64 image)
 {
-    return LOOKUP(&go_images, process->image);
+    return bpf_map_lookup_elem(&go_images, &image);
 }
 
 /* Spares the page fault that reading through a word that is no heap pointer would cost. */

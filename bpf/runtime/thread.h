@@ -23,7 +23,7 @@ static __always_inline void thread_begin_request(struct thread *thread,
         thread->is_multiplexed |= previous && is_answering(previous, thread->ordinal);
     }
 
-    bool blocks = !(BPF_CORE_READ(file, f_flags) & O_NONBLOCK) && !thread->transfer.does_not_wait;
+    bool blocks = !(FILE_FIELD(file, f_flags) & O_NONBLOCK) && !thread->transfer.does_not_wait;
     thread->serving = refer_to(inbound);
     thread->ordinal = last_request(inbound);
     thread->basis = blocks ? BASIS_THREAD : BASIS_NONBLOCKING_THREAD;

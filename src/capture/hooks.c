@@ -110,6 +110,7 @@ static int load(struct hooks *hooks, const struct hooks_options *options, const 
     if (!programs)
         return fail(error, "cannot open the BPF programs: %m");
     programs->rodata->settings = settings;
+    programs->rodata->has_rdonly_cast = hooks->features.has_rdonly_cast;
     bpf_map__set_max_entries(programs->maps.records, options->buffer_size);
     bpf_program__set_autoload(programs->progs.adopt_process, scope_needs_adoption(scope));
     bpf_program__set_autoload(programs->progs.adopt_socket, scope_needs_adoption(scope));

@@ -91,6 +91,7 @@ int kernel_detect_features(struct kernel_features *features, struct error *error
         if (has_tracepoint(btf, io_uring_names[i]))
             features->io_uring_tracepoint = io_uring_names[i];
     }
+    features->has_rdonly_cast = btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
     features->has_fexit = allows_fexit(btf, CONNECT_FUNCTION);
     btf__free(btf);
     return 0;

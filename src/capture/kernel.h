@@ -7,6 +7,7 @@
 
 struct kernel_features {
     bool has_socket_tracepoints;
+    bool has_rdonly_cast;
     bool has_fexit;                  /* false without privileges too */
     const char *io_uring_tracepoint; /* NULL where the kernel has no io_uring */
 };
