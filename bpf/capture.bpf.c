@@ -16,6 +16,12 @@
 /* The kernel keeps its helpers that read memory for programs under this licence. */
 char program_license[] SEC("license") = "GPL";
 
+static __always_inline void note_unread_traffic(struct thread *thread, enum trouble trouble)
+{
+    introduce_process(thread);
+    count_trouble(thread->process, trouble);
+}
+
 /* Processes. */
 
 SEC("tp_btf/sched_process_fork")
@@ -119,6 +125,8 @@ static __always_inline int on_socket_bytes(const __u64 *arguments, bool is_send)
 
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_in_scope(task);
+    if (thread && UNLIKELY(socket->sk_protocol == IPPROTO_MPTCP))
+        note_unread_traffic(thread, TROUBLE_MULTIPATH);
     if (!thread || leaves_stream_alone(ARGUMENT(__u32, 2)) ||
         !is_followed_kind(socket->__sk_common.skc_family, socket->sk_type, socket->sk_protocol))
         return 0;
@@ -202,6 +210,9 @@ int on_syscall_exit(const __u64 *arguments)
 
     const struct file *file = file_of_descriptor(task, call.descriptor);
     __u64 socket = socket_of_file(file);
+    if (!socket && is_socket(file) &&
+        SOCKET_FIELD(file_socket_unchecked(file), sk_protocol) == IPPROTO_MPTCP)
+        note_unread_traffic(thread, TROUBLE_MULTIPATH);
     if (!socket)
         return 0;
     introduce_process(thread);
@@ -228,10 +239,8 @@ int on_io_uring(const __u64 *arguments)
 
     const struct io_kiocb *request = ARGUMENT(struct io_kiocb *, 0);
     __u8 operation = BPF_CORE_READ(request, opcode);
-    if (operation < 64 && (socket_operations >> operation & 1)) {
-        introduce_process(thread);
-        count_trouble(thread->process, TROUBLE_IO_URING);
-    }
+    if (operation < 64 && (socket_operations >> operation & 1))
+        note_unread_traffic(thread, TROUBLE_IO_URING);
     return 0;
 }
 

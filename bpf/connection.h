@@ -87,6 +87,14 @@ begin_announcement(const struct connection *connection, struct thread *thread)
     return record;
 }
 
+static __always_inline bool send_announcement(struct connection *connection,
+                                              struct connection_record *record, __u64 size)
+{
+    connection->is_announced = send_record(record, size);
+    connection->was_announced |= connection->is_announced;
+    return connection->is_announced;
+}
+
 /* Fails only when the buffer is full. Whatever needs the announcement then tries again. */
 __noinline int announce(struct connection *connection, struct thread *thread)
 {
@@ -98,8 +106,7 @@ __noinline int announce(struct connection *connection, struct thread *thread)
 
     if (connection->is_unix) {
         describe_unix(record, socket);
-        connection->is_announced = send_record(record, sizeof(*record));
-        return connection->is_announced;
+        return send_announcement(connection, record, sizeof(*record));
     }
     describe_tcp(record, socket);
     if (!connection->is_connecting && connection->role != ROLE_LISTENER) {
@@ -108,9 +115,8 @@ __noinline int announce(struct connection *connection, struct thread *thread)
         tcp_origins(socket, connection->role, origins);
         record->pair[0] = (__u64)origins[REQUESTS] << 32 | origins[RESPONSES];
     }
-    connection->is_announced =
-        send_record(record, __builtin_offsetof(struct connection_record, path));
-    return connection->is_announced;
+    return send_announcement(connection, record,
+                             __builtin_offsetof(struct connection_record, path));
 }
 
 static __always_inline void announce_traffic(struct connection *connection, struct thread *thread,
@@ -124,7 +130,7 @@ static __always_inline void announce_traffic(struct connection *connection, stru
 /* Reports the ending once. Fails only when the buffer is full, and may then be tried again. */
 __noinline int end_connection(struct connection *connection)
 {
-    if (!connection || !connection->is_announced ||
+    if (!connection || !connection->was_announced ||
         __sync_lock_test_and_set(&connection->has_ended, 1))
         return true;
 
@@ -221,7 +227,12 @@ __noinline int join_connection(__u64 socket, __u64 process, __u32 sent, __u32 re
     if (!connection)
         return false;
     if (is_unix) {
+        struct connection *peer = LOOKUP(&connections, (__u64)UNIX_FIELD(socket, peer));
+
         connection->framer.joined_late = !are_old_sockets_met;
+        /* An earlier socket at the peer's address must not be taken for the other end. */
+        if (peer && role == ROLE_CLIENT && !is_still_open(peer) && !has_closed(peer->socket))
+            close_connection(peer);
         return true;
     }
 

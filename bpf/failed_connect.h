@@ -59,8 +59,7 @@ __noinline int observe_connect_result(struct thread *thread, int error)
 
     struct connection_record *record = begin_announcement(connection, thread);
     read_destination(record, SYSCALL_ARGUMENT_2(registers), SYSCALL_ARGUMENT_3(registers));
-    connection->is_announced = send_record(record, sizeof(*record));
-    if (!connection->is_announced)
+    if (!send_announcement(connection, record, sizeof(*record)))
         count_trouble(thread->process, TROUBLE_BUFFER_FULL);
     close_connection(connection);
     return 0;

@@ -42,6 +42,7 @@ static __always_inline void report_request(struct connection *connection, struct
     if (connection->role == ROLE_SERVER) {
         connection->is_pipelined = framer_open_requests(&connection->framer) > 1;
         begin_request(thread, connection);
+        record->thread = thread->id;
         record->is_multiplexed = thread->is_multiplexed;
     } else if (connection->has_stamp) {
         record->caller = connection->stamp;

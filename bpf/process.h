@@ -73,27 +73,29 @@ static __always_inline struct scoped_process *admit_process(const struct task_st
                                                             const struct scoped_process *parent,
                                                             enum process_origin origin)
 {
-    static const struct scoped_process blank;
+    struct scoped_process process = {0};
     __u32 tgid = task->tgid;
 
-    if (parent)
-        bpf_map_update_elem(&processes, &tgid, parent, BPF_ANY);
-    else
-        bpf_map_update_elem(&processes, &tgid, &blank, BPF_ANY);
-
-    struct scoped_process *process = bpf_map_lookup_elem(&processes, &tgid);
-    if (!process) {
-        count_trouble(0, TROUBLE_PROCESS_TABLE_FULL);
-        return NULL;
+    if (parent) {
+        process = *parent;
+        process.parent = parent->is_described ? parent->id : parent->parent;
     }
-    process->id = new_id();
-    if (!parent)
-        process->image = process->id;
-    process->pid = visible_pid(task);
-    process->origin = origin;
-    process->is_described = false;
-    process->started = task->group_leader->start_time;
-    return process;
+    process.id = new_id();
+    process.image = parent ? parent->image : process.id;
+    process.pid = visible_pid(task);
+    process.origin = origin;
+    process.is_described = false;
+    process.started = task->group_leader->start_time;
+
+    /* Two threads may adopt their process at once, and must agree on one entry. */
+    const struct scoped_process *present = bpf_map_lookup_elem(&processes, &tgid);
+    bool replaces = present && (origin == ORIGIN_FORK || present->started != process.started);
+    bpf_map_update_elem(&processes, &tgid, &process, replaces ? BPF_ANY : BPF_NOEXIST);
+
+    struct scoped_process *admitted = bpf_map_lookup_elem(&processes, &tgid);
+    if (!admitted)
+        count_trouble(0, TROUBLE_PROCESS_TABLE_FULL);
+    return admitted;
 }
 
 static __always_inline bool belongs_in_scope(const struct task_struct *task)
@@ -208,7 +210,14 @@ static __noinline bool describe_process(struct task_struct *task, struct scoped_
         return false;
     record->record = (struct record){RECORD_PROCESS, 0, process->id, bpf_ktime_get_ns()};
     record->image = process->image;
+    record->parent = process->parent;
     record->started = process->started;
+    record->tgid = task->tgid;
+    if (process->origin == ORIGIN_ADOPTED) {
+        const struct scoped_process *parent = find_process(task->real_parent);
+
+        record->parent = parent ? parent->id : 0;
+    }
     record->pid = process->pid;
     record->origin = process->origin;
     record->is_32_bit = is_32_bit(task);
@@ -235,6 +244,7 @@ __noinline int enter_current_thread(void)
         count_trouble(process->id, TROUBLE_NO_MEMORY);
     if (!process || !thread)
         return false;
+    thread->id = task->pid;
     thread->process = process->id;
     thread->image = process->image;
     thread->is_process_described = process->is_described;

@@ -37,13 +37,15 @@ enum process_origin {
 struct process_record {
     struct record record;
     __u64 image;   /* the id of the process that executed this program; forks share it */
+    __u64 parent;  /* the id of its nearest ancestor that user space knows, or 0 */
     __u64 started; /* CLOCK_MONOTONIC */
+    __u32 tgid;    /* as the kernel numbers it */
     __u32 pid;     /* as the observer's PID namespace numbers it, or 0 */
     __u16 arguments_length;
     __u8 origin;
     bool is_32_bit;
     bool name_was_read; /* from the environment at exec; an empty name then means none */
-    __u8 padding[7];
+    __u8 padding[3];
     /* Path components from the leaf up, each ended by a NUL, and then an empty one. */
     char executable[PATH_SIZE];
     char cgroup[PATH_SIZE];
@@ -112,7 +114,8 @@ struct request_record {
     struct caller caller; /* on a client */
     __u8 protocol;
     bool is_multiplexed; /* on a server: the thread that read it has held two requests at once */
-    __u8 padding[6];
+    __u8 padding[2];
+    __u32 thread;
     struct head head; /* cut after the text that is used */
 };
 
@@ -152,7 +155,9 @@ enum trouble {
     TROUBLE_NO_MEMORY,
     TROUBLE_OUT_OF_STEP,
     TROUBLE_GOROUTINE_TABLE_FULL,
+    /* The rest are traffic that is not read. */
     TROUBLE_IO_URING,
+    TROUBLE_MULTIPATH,
     TROUBLE_COUNT,
 };
 
@@ -165,6 +170,7 @@ struct trouble_key {
 struct scoped_process {
     __u64 id;
     __u64 image;
+    __u64 parent;
     __u64 started;
     __u32 pid;
     __u8 origin;
@@ -196,7 +202,7 @@ struct capture_settings {
     __u8 padding[2];
 };
 
-_Static_assert(sizeof(struct process_record) == 2744, "no hidden padding");
+_Static_assert(sizeof(struct process_record) == 2752, "no hidden padding");
 _Static_assert(sizeof(struct connection_record) == 216, "no hidden padding");
 _Static_assert(sizeof(struct request_record) == 600, "no hidden padding");
 _Static_assert(sizeof(struct response_record) == 32, "no hidden padding");

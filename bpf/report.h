@@ -23,7 +23,7 @@ __noinline int count_trouble(__u64 process, enum trouble trouble)
     __u64 zero = 0;
     __u64 *count = bpf_map_lookup_elem(&troubles, &key);
 
-    if (trouble != TROUBLE_IO_URING)
+    if (trouble < TROUBLE_IO_URING)
         __sync_fetch_and_add(&loss_count, 1);
     if (!count && process) {
         bpf_map_update_elem(&troubles, &key, &zero, BPF_NOEXIST);

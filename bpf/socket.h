@@ -34,10 +34,15 @@ static __always_inline __u64 file_socket_unchecked(const struct file *file)
     return (__u64)KERNEL_FIELD(struct socket, FILE_FIELD(file, private_data), sk);
 }
 
+static __always_inline bool is_socket(const struct file *file)
+{
+    return file && (INODE_FIELD(file, i_mode) & S_IFMT) == S_IFSOCK;
+}
+
 /* The TCP or Unix stream socket behind a file, or 0. */
 static __always_inline __u64 socket_of_file(const struct file *file)
 {
-    if (!file || (INODE_FIELD(file, i_mode) & S_IFMT) != S_IFSOCK)
+    if (!is_socket(file))
         return 0;
 
     __u64 socket = file_socket_unchecked(file);
@@ -60,6 +65,12 @@ static __always_inline __u64 socket_inode(__u64 socket)
     const struct file *file = socket_file(socket);
 
     return file ? INODE_FIELD(file, i_ino) : 0;
+}
+
+/* A socket that waits to be accepted has no file either, but has not been shut down. */
+static __always_inline bool has_closed(__u64 socket)
+{
+    return SOCKET_FIELD(socket, sk_shutdown) == (RCV_SHUTDOWN | SEND_SHUTDOWN);
 }
 
 /* The file's entry in an epoll set, or NULL. */

@@ -20,38 +20,42 @@ struct go_key {
     __u64 value;
 };
 
+/* Hooks run with cold caches, so what every transfer touches comes first, and lies together. */
 struct connection {
-    __u64 id;
     __u64 socket;
+    __u64 id;
     __u64 inode; /* of the socket's file, which tells that the address has been reused */
     __u64 process;
     __u64 last_active;
-    __u64 last_response_byte;
     __u32 positions[2];   /* the TCP sequence number that each direction should have next */
     __u32 response_start; /* that of the current response's first byte */
     __u32 has_ended;      /* a word, so that two CPUs can race for it */
-    struct caller opener;
-    struct caller stamp;  /* of the next request, left by the probe in Go's client */
-    __u64 request_buffer; /* where the current request's first byte was written from */
-    struct go_key go_handler, go_local_address;
-    __u16 held_status; /* of a response that was written to a peer that may have left */
+    __u16 held_status;    /* of a response that was written to a peer that may have left */
     __u8 role;
     __u8 traffic;
     __u8 ending;
-    bool was_noticed;
-    bool was_undelivered;
-    bool never_connected;
-    bool was_aborted;
     bool is_unix;
     bool is_connecting; /* it has no positions yet */
-    bool is_announced;
+    bool is_announced;  /* as it is now */
+    bool is_pipelined;  /* its last request came while another was open */
     bool has_stamp;
     bool has_go_marks;
-    bool is_pipelined;   /* its last request came while another was open */
     bool is_multiplexed; /* the goroutine that reads it has held two requests at once */
-    bool has_had_reply;  /* before its protocol was known */
+    __u64 last_response_byte;
+    __u64 request_buffer; /* where the current request's first byte was written from */
+    __u64 go_reader;      /* the g that read its last request */
+    struct caller stamp;  /* of the next request, left by the probe in Go's client */
     struct framer framer;
     struct request_record request; /* the head is gathered in place, and sent from here */
+
+    struct caller opener;
+    struct go_key go_handler, go_local_address;
+    bool was_announced;
+    bool has_had_reply; /* before its protocol was known */
+    bool was_noticed;
+    bool was_undelivered;
+    bool was_aborted;
+    bool never_connected;
 };
 
 /* The bytes that one system call moved, and how far they have been framed. */
@@ -76,6 +80,7 @@ struct transfer {
 struct thread {
     /* Its process's ids, which spare the hot hooks a look-up. 0 until then, and after an exec. */
     __u64 process, image;
+    __u32 id;
 
     /* The request that it read last, or that its parent was serving. */
     struct connection_reference serving;

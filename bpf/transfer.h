@@ -231,6 +231,8 @@ __noinline int observe_transfer(struct thread *thread)
     struct connection *connection = meet_connection(
         transfer->socket, transfer->inode, thread->process,
         transfer->is_send ? transfer->result : 0, transfer->is_send ? 0 : transfer->result);
+    if (!connection)
+        thread_begin_unseen_request(thread);
     if (!connection || connection->has_ended)
         return 0;
     if (connection->traffic < TRAFFIC_OPAQUE)

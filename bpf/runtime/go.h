@@ -78,10 +78,12 @@ static __always_inline void go_note_handler(struct go_image *image, struct conne
                                             __u32 descriptor)
 {
     __u64 g = go_current_g(&image->layout);
-    struct go_key handler = {inbound->process, user_word(g + image->layout.goroutine_id)};
 
-    if (handler.value == inbound->go_handler.value)
+    if (g == inbound->go_reader)
         return;
+    inbound->go_reader = g;
+
+    struct go_key handler = {inbound->process, user_word(g + image->layout.goroutine_id)};
     forget_go_keys(inbound);
 
     /* A goroutine that holds two requests is an event loop: tie it to neither. */

@@ -88,7 +88,8 @@ static __always_inline struct caller go_context_caller(struct go_image *image, _
         return caller_without_request(BASIS_NONE);
 
     const struct connection *inbound = go_inbound(&go_addresses, process, walk.local_address);
-    if (!inbound || inbound->traffic != TRAFFIC_FRAMED || inbound->framer.joined_late)
+    if (!inbound || inbound->traffic != TRAFFIC_FRAMED || inbound->framer.joined_late ||
+        !is_still_open(inbound))
         return caller_without_request(BASIS_UNCLEAR);
 
     /* The handler may outlive its last byte, but no later request is read until it returns. */

@@ -12,11 +12,7 @@ static __always_inline void thread_begin_request(struct thread *thread,
 {
     const struct file *file = socket_file(inbound->socket);
 
-    if (file_poller(file)) {
-        thread->basis = BASIS_NONE;
-        return;
-    }
-    if (thread->basis != BASIS_NONE && thread->basis != BASIS_CHILD_TASK &&
+    if (!thread->is_multiplexed && thread->serving.id && thread->basis != BASIS_CHILD_TASK &&
         thread->serving.id != inbound->id) {
         const struct connection *previous = follow(&thread->serving);
 
@@ -27,11 +23,15 @@ static __always_inline void thread_begin_request(struct thread *thread,
     thread->serving = refer_to(inbound);
     thread->ordinal = last_request(inbound);
     thread->basis = blocks ? BASIS_THREAD : BASIS_NONBLOCKING_THREAD;
+    if (file_poller(file))
+        thread->basis = BASIS_NONE;
 }
 
 /* The thread has read from a client in a protocol whose requests cannot be told apart. */
 static __always_inline void thread_begin_unseen_request(struct thread *thread)
 {
+    if (thread->basis == BASIS_CHILD_TASK)
+        thread->serving.id = 0;
     thread->basis = BASIS_NONE;
 }
 

@@ -1,6 +1,7 @@
 #include "assembly/internal.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Long enough for most requests whose records were lost to have been answered. */
 #define BLINDNESS_AFTER_LOSS (10 * SECOND)
@@ -94,6 +95,7 @@ struct topology *assembler_take(struct assembler *assembler, int64_t now)
     topology_note_window(topology, assembler->taken_at + assembler->wall_offset,
                          now + assembler->wall_offset);
     assembler->topology = topology_new();
+    memset(assembler->tallies, 0, sizeof(assembler->tallies));
     assembler->taken_at = now;
     /* Follows the wall clock when it is set. */
     assembler->wall_offset = clock_wall() - clock_monotonic();

@@ -41,9 +41,9 @@ static enum attribution weigh(const struct process *process, enum basis basis)
 }
 
 /* A worker may run a job for any open request, so only a process with none is surely idle. */
-static bool is_idle(const struct assembler *assembler, const struct process *process, int64_t time)
+static bool is_idle(const struct process *process, int64_t time)
 {
-    return !process->busy_connections && !process->hides_requests && time > assembler->blind_until;
+    return !process->busy_connections && !process->hides_requests && time > process->errand_until;
 }
 
 struct cause attribute(struct assembler *assembler, struct process *process,
@@ -51,8 +51,11 @@ struct cause attribute(struct assembler *assembler, struct process *process,
 {
     enum basis basis = caller->basis;
 
-    if (basis == BASIS_IDLE_THREAD || (basis == BASIS_NONE && is_idle(assembler, process, time)))
-        return (struct cause){NULL, ATTRIBUTION_BACKGROUND};
+    if (basis == BASIS_IDLE_THREAD || (basis == BASIS_NONE && is_idle(process, time))) {
+        bool is_sure = time > assembler->blind_until;
+
+        return (struct cause){NULL, is_sure ? ATTRIBUTION_BACKGROUND : ATTRIBUTION_UNKNOWN};
+    }
 
     enum attribution attribution = weigh(process, basis);
     if (attribution == ATTRIBUTION_UNKNOWN) {

@@ -10,6 +10,7 @@
 #define PATIENCE_WITH_UNCLEAR (5 * SECOND)
 /* How long a request from before the capture is taken to be open. */
 #define PATIENCE_WITH_AWAITED (30 * SECOND)
+#define PATIENCE_WITH_BACKLOG (120 * SECOND)
 
 struct connection *connection_find(struct assembler *assembler, uint64_t id)
 {
@@ -55,10 +56,13 @@ static void stop_waiting_for_peer(struct assembler *assembler, const struct conn
         table_remove(&assembler->unpaired, (void *)waiting);
 }
 
-static bool are_ends_of_one(const struct connection *one, const struct connection *other)
+static bool are_ends_of_one(const struct connection *newer, const struct connection *older)
 {
-    return one->role != other->role &&
-           (!one->unix_address || strcmp(one->unix_address, other->unix_address) == 0);
+    if (newer->role == older->role || !newer->unix_address)
+        return newer->role != older->role;
+    /* The kernel reuses a pair of Unix sockets at once. A live client keeps its server's in use. */
+    return older->unix_address && strcmp(newer->unix_address, older->unix_address) == 0 &&
+           !(older->role == ROLE_SERVER && older->ended_at);
 }
 
 static void pair(struct assembler *assembler, struct connection *connection)
@@ -74,12 +78,26 @@ static void pair(struct assembler *assembler, struct connection *connection)
     table_remove(&assembler->unpaired, (void *)waiting);
     process_refer(&connection->peer, other->process);
     process_refer(&other->peer, connection->process);
+    connection->peer_id = other->id;
+    other->peer_id = connection->id;
+}
+
+/* A proxy that splices is opaque at its own end, so the other end must count its calls. */
+static void share_opacity(struct assembler *assembler, struct connection *connection)
+{
+    struct connection *other = connection_find(assembler, connection->peer_id);
+
+    if (other) {
+        other->is_peer_opaque = connection->traffic == TRAFFIC_OPAQUE;
+        connection->is_peer_opaque = other->traffic == TRAFFIC_OPAQUE;
+    }
 }
 
 static void describe(struct connection *connection, const struct connection_record *record)
 {
     bool is_client = record->role == ROLE_CLIENT;
 
+    connection->id = record->record.subject;
     connection->role = record->role;
     connection->opened_at = (int64_t)record->record.time;
     connection->network_namespace = record->network_namespace;
@@ -126,6 +144,12 @@ void connection_announce(struct assembler *assembler, const struct connection_re
     if (record->traffic == TRAFFIC_OPAQUE && connection->role == ROLE_SERVER)
         coverage_add(process, REASON_OPAQUE_INBOUND, time);
     connection->traffic = record->traffic;
+    /* Unless a request follows, this is the reply to one that was not seen, and may go on. */
+    if (record->traffic == TRAFFIC_FRAMED && connection->role == ROLE_SERVER &&
+        !connection->is_counted)
+        connection->traffic = TRAFFIC_AWAITED;
+    if (connection->peer)
+        share_opacity(assembler, connection);
     connection->changed_at = time;
     connection->is_settled &= connection->peer != NULL;
     connection_update_busy(connection);
@@ -218,6 +242,15 @@ static void drop(struct assembler *assembler, struct connection *connection)
     table_remove(&assembler->connections, connection);
 }
 
+/* A busy server may read a call long after its client has left, and must not count it again. */
+static bool may_yet_be_accepted(struct assembler *assembler, const struct connection *connection,
+                                int64_t now)
+{
+    return connection->role == ROLE_CLIENT && !connection->peer && connection->pair[0] &&
+           connection->is_counted && now - connection->ended_at < PATIENCE_WITH_BACKLOG &&
+           listener_process(assembler, connection, connection->unix_address != NULL);
+}
+
 void connections_advance(struct assembler *assembler, int64_t now)
 {
     TABLE_EACH(struct connection, connection, &assembler->connections) {
@@ -231,7 +264,8 @@ void connections_advance(struct assembler *assembler, int64_t now)
             connection_update_busy(connection);
         }
 
-        bool is_over = connection->ended_at && now - connection->ended_at > LINGERING_TIME;
+        bool is_over = connection->ended_at && now - connection->ended_at > LINGERING_TIME &&
+                       !may_yet_be_accepted(assembler, connection, now);
         judge(assembler, connection, now, is_over);
         if (is_over) {
             exchanges_end(assembler, connection, NULL);

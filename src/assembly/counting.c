@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "topology/rows.h"
+
 /* Strangers choose their addresses and Hosts, so each set of them is capped. */
 #define MAX_PEERS 1000
 #define MAX_ADDRESSES 10000
@@ -16,6 +18,24 @@ struct destination {
     uint16_t role;
     uint32_t network_namespace;
 };
+
+/* An edge's figures or, for a key with no caller, an endpoint's. */
+static struct tally *tally_of(struct assembler *assembler, const struct edge_key *key)
+{
+    uintptr_t mix = (uintptr_t)key->caller + 3 * (uintptr_t)key->caller_endpoint +
+                    5 * (uintptr_t)key->callee_endpoint + key->attribution;
+    struct cached_tally *cached =
+        &assembler->tallies[(mix * 0x9e3779b97f4a7c15 >> 32) % TALLY_CACHE_SIZE];
+
+    if (!cached->tally || memcmp(&cached->key, key, sizeof(*key)) != 0) {
+        cached->key = *key;
+        cached->tally =
+            key->caller
+                ? &topology_edge(assembler->topology, key)->tally
+                : &topology_endpoint(assembler->topology, key->callee, key->callee_endpoint)->tally;
+    }
+    return cached->tally;
+}
 
 /* The string's lasting copy, or NULL if the set is full. */
 static const char *admit(struct table *set, size_t capacity, struct text name)
@@ -154,14 +174,15 @@ static bool name_from_server(struct assembler *assembler, struct connection *con
         key->callee_endpoint = inbound_endpoint(assembler, request, exchange->start);
         if (!key->callee_endpoint)
             return false;
-        topology_count_request(assembler->topology, key->callee, key->callee_endpoint, sample);
+        tally_add(tally_of(assembler, key), sample);
         assembler->totals.requests++;
     }
-    if (connection->peer)
+    if (connection->peer && !(request && connection->is_peer_opaque))
         return false;
-    key->caller = name_outside_caller(assembler, connection, exchange->start);
+    key->caller = connection->peer ? process_service(assembler, connection->peer)
+                                   : name_outside_caller(assembler, connection, exchange->start);
     key->attribution = ATTRIBUTION_UNKNOWN;
-    key->side = SIDE_SERVER;
+    key->side = connection->peer ? SIDE_BOTH : SIDE_SERVER;
     return true;
 }
 
@@ -217,6 +238,6 @@ void count_exchange(struct assembler *assembler, struct connection *connection,
         return;
     if (key.side != SIDE_BOTH)
         name_addresses(assembler, connection, &key);
-    topology_count_call(assembler->topology, &key, &sample);
+    tally_add(tally_of(assembler, &key), &sample);
     assembler->totals.calls++;
 }

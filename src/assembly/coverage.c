@@ -22,6 +22,7 @@ static const struct {
                                       "too many connections were open to attribute calls for all"},
     [TROUBLE_IO_URING] = {"io-uring", SHORTFALL_GAP,
                           "traffic that passes through io_uring is not read"},
+    [TROUBLE_MULTIPATH] = {"multipath", SHORTFALL_GAP, "traffic over Multipath TCP is not read"},
     [REASON_32_BIT] = {"32-bit", SHORTFALL_GAP, "the traffic of a 32-bit program is not read"},
     [REASON_GO_UNSUPPORTED] = {"go-unsupported", SHORTFALL_GAP},
     [REASON_PROBE_FAILED] = {"probe-failed", SHORTFALL_GAP},
@@ -83,7 +84,7 @@ void assembler_add_trouble(struct assembler *assembler, uint64_t process_id, enu
         write_shortfall(assembler, (struct process_key){0}, &tally, NULL);
         return;
     }
-    if (reason == (enum reason)TROUBLE_IO_URING)
+    if (reason == (enum reason)TROUBLE_IO_URING || reason == (enum reason)TROUBLE_MULTIPATH)
         process->hides_requests = true;
     add_tally(process, tally);
 }

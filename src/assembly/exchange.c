@@ -103,8 +103,8 @@ static enum outcome outcome_of_status(unsigned status)
     return status >= 400 ? OUTCOME_4XX : OUTCOME_OK;
 }
 
-static void note_inbound(struct connection *connection, struct request *request,
-                         const struct request_record *record)
+static void note_inbound(struct assembler *assembler, struct connection *connection,
+                         struct request *request, const struct request_record *record)
 {
     struct request **recent = &connection->recent[request->ordinal % RECENT_REQUESTS];
     struct process *process = connection->process;
@@ -114,7 +114,13 @@ static void note_inbound(struct connection *connection, struct request *request,
     if (!process->first_request)
         process->first_request = (int64_t)record->record.time;
     process->is_multiplexed |= record->is_multiplexed;
-    process->has_served_concurrently |= process->busy_connections > connection->is_busy;
+    if (!process->has_served_concurrently && record->thread != process->last_thread) {
+        const struct connection *other = connection_find(assembler, process->last_inbound);
+
+        process->has_served_concurrently = other && other != connection && other->open.length;
+    }
+    process->last_thread = record->thread;
+    process->last_inbound = record->record.subject;
 }
 
 static struct exchange *open_exchange(struct assembler *assembler, struct connection *connection,
@@ -152,7 +158,7 @@ void exchange_add_request(struct assembler *assembler, struct connection *connec
     exchange->request = request_new(record, connection->process);
     exchange->start = (int64_t)record->record.time;
     if (connection->role == ROLE_SERVER) {
-        note_inbound(connection, exchange->request, record);
+        note_inbound(assembler, connection, exchange->request, record);
     } else {
         struct caller caller = record->caller;
 

@@ -18,13 +18,9 @@ static bool is_cut(const struct head *head, enum head_field which)
     return head->cut & 1 << which;
 }
 
-static struct text before_any(struct text text, const char *delimiters)
+static struct text before(struct text text, char delimiter)
 {
-    size_t length = 0;
-
-    while (length < text.length && !(text.data[length] && strchr(delimiters, text.data[length])))
-        length++;
-    return (struct text){text.data, length};
+    return text_take(&text, delimiter);
 }
 
 static struct text without_user(struct text authority)
@@ -37,7 +33,7 @@ static struct text without_user(struct text authority)
 /* Takes any of RFC 9112's forms. `goes_on` says that the end of the target was not read. */
 static void set_path(struct target *target, struct text uri, bool goes_on)
 {
-    struct text path = before_any(uri, "?#");
+    struct text path = before(before(uri, '?'), '#');
 
     target->is_path_cut = goes_on && path.length == uri.length;
     target->path = path;
@@ -52,7 +48,7 @@ static void set_path(struct target *target, struct text uri, bool goes_on)
 
     /* The absolute form's authority outranks Host. */
     struct text rest = text_skip(path, (size_t)(scheme_end + 3 - path.data));
-    struct text authority = before_any(rest, "/");
+    struct text authority = before(rest, '/');
     bool has_path = authority.length < rest.length;
 
     target->path = has_path ? text_skip(rest, authority.length) : text_of("/");
@@ -71,7 +67,7 @@ static struct target http_target(const struct head *head)
 
     line = text_trim(line);
 
-    struct text uri = before_any(line, " ");
+    struct text uri = before(line, ' ');
     set_path(&target, uri, is_cut(head, HEAD_TARGET) && uri.length == line.length);
     return target;
 }

@@ -43,10 +43,13 @@ struct process {
     /* Evidence of how it serves requests. */
     unsigned busy_connections;
     int64_t first_request;
-    bool hides_requests; /* it may serve some that cannot be seen */
+    int64_t errand_until; /* it may be working for a request of its parent's */
+    bool hides_requests;  /* it may serve some that cannot be seen */
     bool is_32_bit;
     bool is_multiplexed;
-    bool has_served_concurrently;
+    bool has_served_concurrently; /* on two threads */
+    uint32_t last_thread;
+    uint64_t last_inbound; /* the connection that this thread read the last request from */
     struct go_outcome *go;
 
     struct buffer shortfalls; /* struct shortfall_tally, since the last topology */
@@ -96,6 +99,7 @@ struct listener {
 };
 
 struct connection {
+    uint64_t id, peer_id;
     struct process *process;
     struct process *peer; /* at the other end, if that is in scope */
     struct listener *listener;
@@ -110,11 +114,20 @@ struct connection {
     int64_t opened_at, changed_at, ended_at;
     bool is_settled;
     bool is_busy;
+    bool is_peer_opaque;
     bool is_counted; /* on the map, by a request or as a whole */
     bool is_destination_noted;
     struct cause opener;
     struct buffer open, finished; /* struct exchange */
     struct request *recent[RECENT_REQUESTS];
+};
+
+#define TALLY_CACHE_SIZE 256
+
+/* Names are interned, so a row that was just used is found by their addresses alone. */
+struct cached_tally {
+    struct edge_key key; /* an endpoint's has only the callee's two names */
+    struct tally *tally;
 };
 
 struct assembler {
@@ -134,6 +147,7 @@ struct assembler {
     struct table peers;        /* the names of services out of scope */
     struct table addresses;    /* those kept with edges */
     struct table destinations; /* where each service speaks a known protocol */
+    struct cached_tally tallies[TALLY_CACHE_SIZE]; /* of the current topology */
 };
 
 /* process.c */

@@ -6,6 +6,8 @@
 
 /* The kernel's counts of trouble arrive a little after an exit does. */
 #define EXIT_GRACE (2 * SECOND)
+/* How long the child of a busy process may be at work for one of its requests. */
+#define LONGEST_ERRAND (30 * SECOND)
 #define MAX_PORTS 64
 
 /* The kernel gives a path's components from the leaf up. */
@@ -55,6 +57,12 @@ void assembler_add_process(struct assembler *assembler, const struct process_rec
              runtime_of_executable(process->executable));
     process->is_32_bit = record->is_32_bit;
     process->hides_requests = record->is_32_bit;
+
+    const struct process *parent =
+        record->origin == ORIGIN_ADOPTED ? NULL : process_find(assembler, record->parent);
+    if (parent && (parent->busy_connections || parent->hides_requests ||
+                   parent->errand_until > process->first_seen))
+        process->errand_until = process->first_seen + LONGEST_ERRAND;
 }
 
 void assembler_add_go_outcome(struct assembler *assembler, const struct go_outcome *outcome)

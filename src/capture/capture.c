@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -122,16 +123,21 @@ int capture_start_command(struct capture *capture, struct error *error)
     return command_start(&capture->command, &capture->original_mask, error);
 }
 
-/* The kernel's side knows COMMAND's descendants, whatever groups or sessions they have made. */
-static void signal_command(const struct capture *capture, int number)
+/*
+ * The kernel's side knows COMMAND's descendants, whatever groups or sessions they have made, and
+ * tells them from children that a shell left us. Returns whether there are any; 0 only asks that.
+ */
+static bool signal_command(const struct capture *capture, int number)
 {
     CLEANUP(buffer_free) struct buffer processes = {0};
+    bool has_any = false;
 
     hooks_list_processes(capture->hooks, &processes);
     BUFFER_EACH(const struct scoped_process, process, &processes) {
         if (process->is_of_command && process->pid)
-            kill((pid_t)process->pid, number);
+            has_any |= kill((pid_t)process->pid, number) == 0 || errno != ESRCH;
     }
+    return has_any;
 }
 
 void capture_stop(struct capture *capture)
@@ -169,7 +175,7 @@ static bool is_over(struct capture *capture)
     if (capture->is_stopping && now >= capture->deadline)
         signal_command(capture, SIGKILL);
     /* What SIGKILL cannot end is left behind. */
-    return !command_reap(&capture->command) ||
+    return (command_reap(&capture->command) && !signal_command(capture, 0)) ||
            (capture->is_stopping && now - capture->deadline > TERMINATION_GRACE);
 }
 

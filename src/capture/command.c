@@ -95,7 +95,7 @@ int command_start(struct command *command, const sigset_t *signal_mask, struct e
     int report[2];
     int number;
 
-    /* Descendants that outlive their parents then become ours to wait for. */
+    /* Descendants that outlive their parents then become ours, and their exits wake us. */
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) || pipe2(report, O_CLOEXEC))
         return fail(error, "cannot start %s: %m", command->path);
     command->pid = fork();
@@ -118,10 +118,12 @@ bool command_reap(struct command *command)
     pid_t pid;
 
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (pid == command->pid)
-            command->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        if (pid != command->pid)
+            continue;
+        command->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        command->has_exited = true;
     }
-    return pid == 0;
+    return command->has_exited;
 }
 
 void command_free(struct command *command)

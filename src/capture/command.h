@@ -19,12 +19,13 @@ struct command {
 
     struct rlimit descriptor_limit; /* as it was before the observer raised its own */
     pid_t pid;
+    bool has_exited;
     int status; /* as a shell would give it */
 };
 
 /* Finds the program and the user, so that a mistake shows before anything is started or written. */
 int command_prepare(struct command *command, char **words, struct error *error);
 int command_start(struct command *command, const sigset_t *signal_mask, struct error *error);
-/* Collects those that have exited. Returns whether any is left. */
+/* Collects those that have exited. Returns whether COMMAND itself is among them by now. */
 bool command_reap(struct command *command);
 void command_free(struct command *command);

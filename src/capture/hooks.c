@@ -39,6 +39,9 @@ static int on_record(void *context, void *record, size_t size __attribute__((unu
     struct hooks *hooks = context;
     uint64_t loss_count = __atomic_load_n(&hooks->programs->bss->loss_count, __ATOMIC_RELAXED);
 
+    /* Another CPU wrote the records that follow. */
+    __builtin_prefetch((const char *)record + 512);
+    __builtin_prefetch((const char *)record + 576);
     if (loss_count != hooks->loss_count) {
         hooks->loss_count = loss_count;
         hooks->listener.on_loss(hooks->listener.context);
@@ -328,6 +331,15 @@ bool hooks_have_processes(const struct hooks *hooks)
     uint32_t first;
 
     return bpf_map_get_next_key(bpf_map__fd(hooks->programs->maps.processes), NULL, &first) == 0;
+}
+
+bool hooks_is_running(const struct hooks *hooks, uint32_t tgid, uint64_t id)
+{
+    struct scoped_process process;
+
+    return bpf_map_lookup_elem(bpf_map__fd(hooks->programs->maps.processes), &tgid, &process) ==
+               0 &&
+           process.id == id;
 }
 
 int hooks_add_go_image(const struct hooks *hooks, uint64_t image, const struct go_layout *layout,

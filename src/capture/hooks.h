@@ -50,7 +50,10 @@ uint64_t hooks_take_skips(struct hooks *hooks);
 void hooks_list_processes(const struct hooks *hooks, struct buffer *processes);
 bool hooks_have_processes(const struct hooks *hooks);
 
-/* These four may be called from another thread. */
+/* The rest may be called from another thread. */
+
+/* Whether the process still runs that program, so that its PID has not passed to a stranger. */
+bool hooks_is_running(const struct hooks *hooks, uint32_t tgid, uint64_t id);
 int hooks_add_go_image(const struct hooks *hooks, uint64_t image, const struct go_layout *layout,
                        struct error *error);
 void hooks_remove_go_image(const struct hooks *hooks, uint64_t image);

@@ -17,6 +17,7 @@ struct intake {
     struct table living; /* struct living, by process id */
     int64_t latest_record;
     int64_t roll_call_at;
+    bool has_met_unix_socket;
 };
 
 struct living {
@@ -28,7 +29,8 @@ struct living {
 static void add_process(struct intake *intake, const struct process_record *reported)
 {
     struct process_record record = *reported;
-    int proc_pid = procfs_pid((int)record.pid);
+    bool is_running = hooks_is_running(intake->hooks, record.tgid, record.record.subject);
+    int proc_pid = is_running ? procfs_pid((int)record.pid) : 0;
     bool is_new;
     struct living *living =
         table_insert(&intake->living, KEY_OF(record.record.subject), sizeof(*living), &is_new);
@@ -38,7 +40,7 @@ static void add_process(struct intake *intake, const struct process_record *repo
     living->id = record.record.subject;
     living->is_inspected = proc_pid && record.origin != ORIGIN_FORK;
     if (living->is_inspected)
-        prober_add(intake->prober, record.image, (int)record.pid, proc_pid);
+        prober_add(intake->prober, &record, proc_pid);
     if (proc_pid)
         procfs_complete_process(&record, proc_pid);
     assembler_add_process(intake->assembler, &record, proc_pid);
@@ -49,6 +51,8 @@ static void on_record(void *context, const struct record *record)
     struct intake *intake = context;
 
     intake->latest_record = (int64_t)record->time;
+    if (record->kind == RECORD_CONNECTION)
+        intake->has_met_unix_socket |= ((const struct connection_record *)record)->is_unix;
     if (record->kind == RECORD_PROCESS) {
         add_process(intake, (const struct process_record *)record);
         return;
@@ -183,11 +187,14 @@ static void count_skips(struct intake *intake, int64_t now)
 void intake_tidy(struct intake *intake)
 {
     int64_t now = clock_monotonic();
+    bool is_roll_call_due = now - intake->roll_call_at >= ROLL_CALL_PERIOD;
 
-    hooks_sweep(intake->hooks, now - 100 * MILLISECOND);
-    count_skips(intake, now);
-    if (now - intake->roll_call_at >= ROLL_CALL_PERIOD)
+    /* A sweep takes milliseconds, and TCP needs it only after a mishap. */
+    if (intake->has_met_unix_socket || is_roll_call_due)
+        hooks_sweep(intake->hooks, now - 100 * MILLISECOND);
+    if (is_roll_call_due)
         call_roll(intake, now);
+    count_skips(intake, now);
 }
 
 void intake_finish(struct intake *intake)

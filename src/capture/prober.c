@@ -17,7 +17,8 @@
 #define MAX_RETIRED 64
 
 struct job {
-    uint64_t image;
+    uint64_t image; /* which is also the id of the process that executed it */
+    uint32_t tgid;
     int pid, proc_pid; /* 0 to remove */
 };
 
@@ -93,7 +94,8 @@ static int place_probe(struct prober *prober, const struct job *job, int file,
     bool needs_probe = program->round_trip_probe && program->serves_http;
     if (needs_probe) {
         remove_probes_of_older_content(prober, inspected);
-        if (fstat(file, &now) || is_rewritten(inspected, &now))
+        if (fstat(file, &now) || is_rewritten(inspected, &now) ||
+            !hooks_is_running(prober->hooks, job->tgid, job->image))
             fail(error, "its executable changed while it was inspected");
         else
             probe.link =
@@ -166,7 +168,8 @@ static void run_job(struct prober *prober, const struct job *job)
     }
     /* After an exec the old probe still follows the process, which could run that inode again. */
     remove_retired(prober, job->pid);
-    inspect(prober, job);
+    if (hooks_is_running(prober->hooks, job->tgid, job->image))
+        inspect(prober, job);
 }
 
 /* Returns false when it is time to stop. `jobs` stays empty after a lull. */
@@ -245,9 +248,10 @@ static void add_job(struct prober *prober, struct job job)
     pthread_mutex_unlock(&prober->lock);
 }
 
-void prober_add(struct prober *prober, uint64_t image, int pid, int proc_pid)
+void prober_add(struct prober *prober, const struct process_record *process, int proc_pid)
 {
-    add_job(prober, (struct job){image, pid, proc_pid});
+    add_job(prober,
+            (struct job){process->record.subject, process->tgid, (int)process->pid, proc_pid});
 }
 
 void prober_remove(struct prober *prober, uint64_t image)

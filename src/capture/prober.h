@@ -14,7 +14,7 @@ struct prober *prober_new(const struct hooks *hooks, struct error *error);
 /* Removes every probe. */
 void prober_free(struct prober *prober);
 
-void prober_add(struct prober *prober, uint64_t image, int pid, int proc_pid);
+void prober_add(struct prober *prober, const struct process_record *process, int proc_pid);
 void prober_remove(struct prober *prober, uint64_t image);
 
 /* Appends a struct go_outcome for each Go program met since. Returns whether more may come. */

@@ -55,7 +55,7 @@ void procfs_complete_process(struct process_record *record, int proc_pid)
         record->arguments_length = (uint16_t)arguments.length;
     }
     if (!record->name_was_read) {
-        AUTO_FREE char *name = environment_service_name(proc_pid);
+        AUTO_FREE char *name = environment_service_name(proc_pid, record->parent != 0);
 
         snprintf(record->declared_name, sizeof(record->declared_name), "%s", name ? name : "");
     }

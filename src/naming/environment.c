@@ -128,7 +128,7 @@ static bool run_one_executable(int first, int second)
            one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
-char *environment_service_name(int proc_pid)
+char *environment_service_name(int proc_pid, bool is_parent_in_scope)
 {
     AUTO_CLOSE int process = open_process(proc_pid);
     CLEANUP(buffer_free) struct buffer original = {0};
@@ -149,7 +149,7 @@ char *environment_service_name(int proc_pid)
         return NULL;
 
     char *name = search_memory(process);
-    if (name || !original.length)
+    if (name || !original.length || !is_parent_in_scope)
         return name;
 
     AUTO_CLOSE int master = open_parent(process);

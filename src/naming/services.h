@@ -1,6 +1,7 @@
 /* Names services: by rule, OTEL_SERVICE_NAME, container, systemd unit, then executable. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -45,4 +46,4 @@ const char *runtime_of_executable(const char *executable);
  * Reads OTEL_SERVICE_NAME from a running process, also from one that has overwritten its
  * environment with a title. Returns a string to free, or NULL.
  */
-char *environment_service_name(int proc_pid);
+char *environment_service_name(int proc_pid, bool is_parent_in_scope);

@@ -72,7 +72,8 @@ static inline void script_request(struct script *script, uint64_t connection, ui
                                   const char *path, struct caller caller)
 {
     struct request_record record = {next_record(script, RECORD_REQUEST, connection, ordinal),
-                                    .caller = caller, .protocol = PROTOCOL_HTTP};
+                                    .caller = caller, .protocol = PROTOCOL_HTTP,
+                                    .thread = connection};
 
     record.head.used = snprintf(record.head.text, HEAD_TEXT_SIZE, "GET %s HTTP/1.1\r", path);
     record.head.spans[HEAD_TARGET].length = record.head.used;

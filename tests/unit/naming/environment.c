@@ -80,7 +80,7 @@ static pid_t worker_titled(const char *title)
 
 static void assert_declared(pid_t pid, const char *expected)
 {
-    AUTO_FREE char *name = environment_service_name(pid);
+    AUTO_FREE char *name = environment_service_name(pid, true);
 
     assert_string_equal(name ? name : "(none)", expected);
 }
@@ -110,7 +110,7 @@ TEST(ordinary_process)
     start((char *[]){"/bin/sleep", "60", NULL}, "OTEL_SERVICE_NAME=cart");
     /* The kernel closes descriptors a moment before it lays out the environment. */
     for (int attempt = 0; attempt < 3000; attempt++, usleep(10000)) {
-        AUTO_FREE char *name = environment_service_name(master);
+        AUTO_FREE char *name = environment_service_name(master, false);
 
         if (name)
             break;
