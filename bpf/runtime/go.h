@@ -32,15 +32,21 @@ static __always_inline bool go_is_near(__u64 pointer, __u64 heap_object)
     return pointer % 8 == 0 && pointer > 0xffffffff && pointer - heap_object + reach < 2 * reach;
 }
 
-/* The descriptor of the stream socket whose net.netFD is at `address`, or -1 if none is. */
-static __always_inline __s64 go_net_fd_descriptor(const struct go_layout *layout, __u64 address)
-{
-    __u64 kind[2];
+/* The start of what may be a net.netFD. */
+struct go_net_fd {
+    __u64 words[9];
+};
 
-    bpf_probe_read_user(kind, sizeof(kind), (void *)(address + layout->net_fd_family));
-    if (kind[1] != SOCK_STREAM || (kind[0] != AF_UNIX && kind[0] != AF_INET && kind[0] != AF_INET6))
+/* The descriptor of the stream socket whose netFD this is, or -1 if it is none. */
+static __always_inline __s64 go_net_fd_descriptor(const struct go_layout *layout,
+                                                  const struct go_net_fd *object)
+{
+    __u64 family = object->words[masked(layout->net_fd_family / 8, 7)];
+    __u64 type = object->words[masked(layout->net_fd_family / 8, 7) + 1];
+
+    if (type != SOCK_STREAM || (family != AF_UNIX && family != AF_INET && family != AF_INET6))
         return -1;
-    return (__s64)user_word(address + layout->net_fd_descriptor);
+    return (__s64)object->words[masked(layout->net_fd_descriptor / 8, 7)];
 }
 
 struct go_stack_search {
@@ -53,9 +59,11 @@ static long go_check_slot(__u64 index, struct go_stack_search *search)
 {
     __u64 slot = index ? (__u32)index - 1 : search->image->net_fd_slot;
     __u64 word = user_word(search->stack + slot * 8);
+    struct go_net_fd object;
 
     if (!go_is_near(word, search->g) ||
-        go_net_fd_descriptor(&search->image->layout, word) != (__s64)search->descriptor)
+        bpf_probe_read_user(&object, sizeof(object), (void *)word) ||
+        go_net_fd_descriptor(&search->image->layout, &object) != (__s64)search->descriptor)
         return 0;
     search->image->net_fd_slot = slot;
     search->net_fd = word;

@@ -9,7 +9,7 @@
 #include "bpf/connection.h"
 
 /* Marking costs a read for each processor, so it stops in a process that has no use for it. */
-#define GO_MARKING_TRIAL 10000
+#define GO_MARKING_TRIAL 1000
 
 struct go_marking {
     const struct go_layout *layout;

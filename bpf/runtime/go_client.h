@@ -117,7 +117,10 @@ static __always_inline __s64 go_conn_descriptor(const struct go_layout *layout, 
         if (!go_is_near(conn.type, object))
             continue;
 
-        __s64 descriptor = go_net_fd_descriptor(layout, conn.type);
+        struct go_net_fd net_fd;
+        __s64 descriptor = go_copy(&net_fd, sizeof(net_fd), conn.type)
+                               ? go_net_fd_descriptor(layout, &net_fd)
+                               : -1;
         if (descriptor >= 0)
             return descriptor;
         /* Or a wrapper that starts with a *net.TCPConn. */

@@ -231,7 +231,7 @@ static void drop(struct assembler *assembler, struct connection *connection)
     stop_waiting_for_peer(assembler, connection);
     set_busy(connection, false);
     for (size_t i = 0; i < RECENT_REQUESTS; i++)
-        request_release(connection->recent[i]);
+        request_release(connection->recent[i].request);
     request_release(connection->opener.request);
     process_refer(&connection->process, NULL);
     process_refer(&connection->peer, NULL);

@@ -136,30 +136,26 @@ static void note_destination(struct assembler *assembler, struct connection *con
     admit(&assembler->destinations, MAX_DESTINATIONS, KEY_OF(destination));
 }
 
-static struct route name_route(struct assembler *assembler, const char *service,
-                               const struct request *request, int64_t time)
+/* The request's endpoint at that service, or NULL if it is left out. */
+static const char *name_endpoint(struct assembler *assembler, const char *service,
+                                 struct request *request)
 {
     const struct target *target = &request->target;
-    struct route route =
-        routes_name(assembler->routes, service, target->method, target->path, target->is_path_cut);
 
-    if (route.kind == ROUTE_OVERFLOW)
-        coverage_add(request->process, REASON_ROUTE_OVERFLOW, time);
-    if (route.kind == ROUTE_CUT || target->is_host_cut)
-        coverage_add(request->process, REASON_CUT_VALUE, time);
-    return route;
-}
-
-/* The endpoint of a request that a process in scope serves, or NULL if it is left out. */
-static const char *inbound_endpoint(struct assembler *assembler, struct request *request,
-                                    int64_t time)
-{
-    if (!request->is_named) {
-        request->route =
-            name_route(assembler, process_service(assembler, request->process), request, time);
-        request->is_named = true;
+    if (request->named_for != service) {
+        request->route = routes_name(assembler->routes, service, target->method, target->path,
+                                     target->is_path_cut);
+        request->named_for = service;
     }
     return request->route.endpoint;
+}
+
+static void note_lost_detail(const struct request *request, int64_t time)
+{
+    if (request->route.kind == ROUTE_OVERFLOW)
+        coverage_add(request->process, REASON_ROUTE_OVERFLOW, time);
+    if (request->route.kind == ROUTE_CUT || request->target.is_host_cut)
+        coverage_add(request->process, REASON_CUT_VALUE, time);
 }
 
 /* Returns false where the edge is not this end's to count. */
@@ -171,7 +167,8 @@ static bool name_from_server(struct assembler *assembler, struct connection *con
 
     key->callee = process_service(assembler, request ? request->process : connection->process);
     if (request) {
-        key->callee_endpoint = inbound_endpoint(assembler, request, exchange->start);
+        key->callee_endpoint = name_endpoint(assembler, key->callee, request);
+        note_lost_detail(request, exchange->start);
         if (!key->callee_endpoint)
             return false;
         tally_add(tally_of(assembler, key), sample);
@@ -189,7 +186,7 @@ static bool name_from_server(struct assembler *assembler, struct connection *con
 static bool name_from_client(struct assembler *assembler, struct connection *connection,
                              const struct exchange *exchange, struct edge_key *key)
 {
-    const struct request *request = exchange->request;
+    struct request *request = exchange->request;
     struct request *cause = exchange->cause.request;
     struct process *caller = request ? request->process : connection->process;
     struct process *callee = connection->peer;
@@ -197,7 +194,7 @@ static bool name_from_client(struct assembler *assembler, struct connection *con
     /* A helper that a handler runs calls in the name of the handler's service. */
     key->caller = process_service(assembler, cause ? cause->process : caller);
     if (cause) {
-        key->caller_endpoint = inbound_endpoint(assembler, cause, exchange->start);
+        key->caller_endpoint = name_endpoint(assembler, key->caller, cause);
         if (!key->caller_endpoint)
             return false;
     }
@@ -211,10 +208,11 @@ static bool name_from_client(struct assembler *assembler, struct connection *con
     }
     key->attribution = exchange->cause.attribution;
     key->side = connection->peer ? SIDE_BOTH : SIDE_CLIENT;
-    if (request)
-        key->callee_endpoint =
-            name_route(assembler, key->callee, request, exchange->start).endpoint;
-    return !request || key->callee_endpoint;
+    if (!request)
+        return true;
+    key->callee_endpoint = name_endpoint(assembler, key->callee, request);
+    note_lost_detail(request, exchange->start);
+    return key->callee_endpoint;
 }
 
 void count_exchange(struct assembler *assembler, struct connection *connection,

@@ -26,7 +26,6 @@ static struct request *request_new(const struct request_record *record, struct p
     keep_text(store, &target.host);
     *request = (struct request){
         .users = 1,
-        .ordinal = record->record.ordinal,
         .protocol = record->protocol,
         .target = target,
     };
@@ -49,12 +48,32 @@ void request_release(struct request *request)
     free(request);
 }
 
+/* A connection often repeats one request, which is then parsed and named only once. */
+static struct request *take_request(struct connection *connection,
+                                    const struct request_record *record)
+{
+    uint32_t ordinal = record->record.ordinal;
+    struct recent_request *recent = &connection->recent[ordinal % RECENT_REQUESTS];
+    struct request *request = connection->recent[(ordinal - 1) % RECENT_REQUESTS].request;
+    uint64_t hash = table_hash((struct text){(const char *)&record->head,
+                                             offsetof(struct head, text) + record->head.used});
+
+    if (request && request->head_hash == hash && request->process == connection->process)
+        request_share(request);
+    else
+        request = request_new(record, connection->process);
+    request->head_hash = hash;
+    request_release(recent->request);
+    *recent = (struct recent_request){request_share(request), ordinal};
+    return request;
+}
+
 struct request *exchange_find_request(const struct connection *connection, uint32_t ordinal)
 {
-    struct request *recent = connection->recent[ordinal % RECENT_REQUESTS];
+    const struct recent_request *recent = &connection->recent[ordinal % RECENT_REQUESTS];
 
-    if (recent && recent->ordinal == ordinal)
-        return recent;
+    if (recent->request && recent->ordinal == ordinal)
+        return recent->request;
     BUFFER_EACH(const struct exchange, exchange, &connection->open) {
         if (exchange->ordinal == ordinal)
             return exchange->request;
@@ -104,13 +123,10 @@ static enum outcome outcome_of_status(unsigned status)
 }
 
 static void note_inbound(struct assembler *assembler, struct connection *connection,
-                         struct request *request, const struct request_record *record)
+                         const struct request_record *record)
 {
-    struct request **recent = &connection->recent[request->ordinal % RECENT_REQUESTS];
     struct process *process = connection->process;
 
-    request_release(*recent);
-    *recent = request_share(request);
     if (!process->first_request)
         process->first_request = (int64_t)record->record.time;
     process->is_multiplexed |= record->is_multiplexed;
@@ -155,10 +171,10 @@ void exchange_add_request(struct assembler *assembler, struct connection *connec
     bool is_answered = exchange && exchange->ordinal == ordinal && !exchange->request;
     if (!is_answered)
         exchange = open_exchange(assembler, connection, ordinal);
-    exchange->request = request_new(record, connection->process);
+    exchange->request = take_request(connection, record);
     exchange->start = (int64_t)record->record.time;
     if (connection->role == ROLE_SERVER) {
-        note_inbound(assembler, connection, exchange->request, record);
+        note_inbound(assembler, connection, record);
     } else {
         struct caller caller = record->caller;
 

@@ -55,14 +55,14 @@ struct process {
     struct buffer shortfalls; /* struct shortfall_tally, since the last topology */
 };
 
-/* Shared by its exchange and by the calls that it makes. */
+/* Shared by its exchange, by the calls that it makes, and by any repeats that follow it. */
 struct request {
     unsigned users;
-    uint32_t ordinal;
+    uint64_t head_hash;
     struct process *process;
     enum protocol protocol;
-    bool is_named;
-    struct route route; /* of a server's request, once it is named */
+    const char *named_for; /* the service whose route this is */
+    struct route route;
     struct target target;
     char text[];
 };
@@ -119,7 +119,11 @@ struct connection {
     bool is_destination_noted;
     struct cause opener;
     struct buffer open, finished; /* struct exchange */
-    struct request *recent[RECENT_REQUESTS];
+    /* The last few, by ordinal. A call may be reported after the request that made it has ended. */
+    struct recent_request {
+        struct request *request;
+        uint32_t ordinal;
+    } recent[RECENT_REQUESTS];
 };
 
 #define TALLY_CACHE_SIZE 256

@@ -27,6 +27,11 @@ __attribute__((constructor)) static void choose_seed(void)
     memcpy(&seed, (const void *)getauxval(AT_RANDOM), sizeof(seed));
 }
 
+uint64_t table_hash(struct text key)
+{
+    return XXH3_64bits_withSeed(key.data, key.length, seed);
+}
+
 static struct table_entry *entry_of(const void *value)
 {
     return (struct table_entry *)((uintptr_t)value - offsetof(struct table_entry, value));
@@ -78,12 +83,12 @@ void table_free(struct table *table)
 
 void *table_find(const struct table *table, struct text key)
 {
-    return find(table, key, XXH3_64bits_withSeed(key.data, key.length, seed));
+    return find(table, key, table_hash(key));
 }
 
 void *table_insert(struct table *table, struct text key, size_t value_size, bool *added)
 {
-    uint64_t hash = XXH3_64bits_withSeed(key.data, key.length, seed);
+    uint64_t hash = table_hash(key);
     void *value = find(table, key, hash);
 
     if (added)

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "util/text.h"
 
@@ -18,6 +19,9 @@ struct table {
 
 /* The key made of an object's bytes. The object must have no padding. */
 #define KEY_OF(object) ((struct text){(const char *)&(object), sizeof(object)})
+
+/* Strangers cannot choose its collisions, and it differs from run to run. */
+uint64_t table_hash(struct text key);
 
 void table_free(struct table *table);
 void *table_find(const struct table *table, struct text key);
