@@ -10,7 +10,7 @@
 #include "bpf/syscall.h"
 #include "bpf/transfer.h"
 
-/* A BTF tracepoint's context is the array of its arguments. */
+/* A tracepoint's context is the array of its arguments. */
 #define ARGUMENT(type, index) ((type)arguments[index])
 
 /* The kernel keeps its helpers that read memory for programs under this licence. */
@@ -97,6 +97,21 @@ int on_new_cgroup(const __u64 *arguments)
     return 0;
 }
 
+/* Makes it the socket of the thread's transfer, if it is of a kind that is followed. */
+static __always_inline bool take_socket(struct thread *thread, __u64 socket,
+                                        const struct file *file)
+{
+    if (UNLIKELY(!is_followed_kind(socket))) {
+        if (SOCKET_FIELD(socket, sk_protocol) == IPPROTO_MPTCP)
+            note_unread_traffic(thread, TROUBLE_MULTIPATH);
+        return false;
+    }
+    introduce_process(thread);
+    thread->transfer.socket = socket;
+    thread->transfer.inode = INODE_FIELD(file, i_ino);
+    return true;
+}
+
 /* Bytes, on kernels that have the socket tracepoints. */
 
 /* A call that would block ends its batch. Until there is one, such calls are dropped at once. */
@@ -115,9 +130,10 @@ static __always_inline __u64 next_in_batch(struct thread *thread, const struct p
     return batch + (__u64)index * MMSGHDR_SIZE;
 }
 
-static __always_inline int on_socket_bytes(const __u64 *arguments, bool is_send)
+/* One program for sock_send_length and sock_recv_length: two would take twice the cache. */
+SEC("raw_tp")
+int on_socket_bytes(const __u64 *arguments)
 {
-    const struct sock *socket = ARGUMENT(struct sock *, 0);
     long result = ARGUMENT(int, 1);
 
     if (!is_worth_observing(result) && !are_batches_in_use)
@@ -125,46 +141,25 @@ static __always_inline int on_socket_bytes(const __u64 *arguments, bool is_send)
 
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_in_scope(task);
-    if (thread && UNLIKELY(socket->sk_protocol == IPPROTO_MPTCP))
-        note_unread_traffic(thread, TROUBLE_MULTIPATH);
-    if (!thread || leaves_stream_alone(ARGUMENT(__u32, 2)) ||
-        !is_followed_kind(socket->__sk_common.skc_family, socket->sk_type, socket->sk_protocol))
+    if (!thread || is_32_bit(task) || leaves_stream_alone(ARGUMENT(__u32, 2)))
         return 0;
 
-    /* The kernel's own sockets, such as those of NFS, have no file. */
-    const struct file *file = socket->sk_socket->file;
-    if (!file)
-        return 0;
-    introduce_process(thread);
-
-    /* io_uring gets here on the way out of some other call, whose buffer is none of ours. */
+    /* io_uring and NFS get here under some other call, whose buffer is none of ours. */
     const struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
     struct socket_call call = decode_call(registers);
-    if (is_32_bit(task) || call.is_send != is_send ||
-        file_of_descriptor(task, call.descriptor) != file)
-        call = (struct socket_call){.is_send = is_send};
+    const struct file *file = socket_file(arguments[0]);
+    if (call.buffers == BUFFERS_NONE || !file ||
+        file_of_descriptor(task, call.descriptor) != file ||
+        !take_socket(thread, arguments[0], file))
+        return 0;
 
     __u64 buffers = call.buffers == BUFFERS_BATCH ? next_in_batch(thread, registers, result)
                                                   : SYSCALL_ARGUMENT_2(registers);
     if (!is_worth_observing(result))
         return 0;
-    thread->transfer.socket = (__u64)socket;
-    thread->transfer.inode = file->f_inode->i_ino;
     locate_bytes(&thread->transfer, call, buffers, result);
     observe_transfer(thread);
     return 0;
-}
-
-SEC("tp_btf/sock_send_length")
-int on_send(const __u64 *arguments)
-{
-    return on_socket_bytes(arguments, true);
-}
-
-SEC("tp_btf/sock_recv_length")
-int on_receive(const __u64 *arguments)
-{
-    return on_socket_bytes(arguments, false);
 }
 
 static __always_inline int on_connect_result(long result)
@@ -209,17 +204,10 @@ int on_syscall_exit(const __u64 *arguments)
         return 0;
 
     const struct file *file = file_of_descriptor(task, call.descriptor);
-    __u64 socket = socket_of_file(file);
-    if (!socket && is_socket(file) &&
-        SOCKET_FIELD(file_socket_unchecked(file), sk_protocol) == IPPROTO_MPTCP)
-        note_unread_traffic(thread, TROUBLE_MULTIPATH);
-    if (!socket)
+    if (!is_socket(file) || !take_socket(thread, file_socket_unchecked(file), file))
         return 0;
-    introduce_process(thread);
 
     __u64 buffers = SYSCALL_ARGUMENT_2(registers);
-    thread->transfer.socket = socket;
-    thread->transfer.inode = INODE_FIELD(file, i_ino);
     locate_bytes(&thread->transfer, call, buffers, result);
     if (call.buffers == BUFFERS_BATCH && result > 0)
         gather_batch(&thread->transfer, buffers, result);

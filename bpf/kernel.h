@@ -92,7 +92,7 @@ struct file {
     struct path f_path;
     struct inode *f_inode;
     unsigned int f_flags;
-    void *private_data;
+    struct socket *private_data; /* where it is a socket */
     struct hlist_head *f_ep;
 };
 

@@ -258,6 +258,8 @@ static __always_inline struct thread *thread_in_scope(struct task_struct *curren
 
     if (thread && thread->process)
         return thread;
+    if (!settings.all && !settings.has_cgroups && !find_process(current))
+        return NULL;
     return enter_current_thread() ? bpf_task_storage_get(&threads, current, NULL, 0) : NULL;
 }
 

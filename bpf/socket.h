@@ -11,12 +11,14 @@
     KERNEL_FIELD(struct inode, FILE_FIELD(open_file, f_inode), field)
 #define SOCKET_STATE(socket) SOCKET_FIELD(socket, __sk_common.skc_state)
 
-static __always_inline bool is_followed_kind(__u16 family, __u16 type, __u16 protocol)
+static __always_inline bool is_followed_kind(__u64 socket)
 {
-    if (type != SOCK_STREAM)
+    __u16 family = SOCKET_FIELD(socket, __sk_common.skc_family);
+
+    if (SOCKET_FIELD(socket, sk_type) != SOCK_STREAM)
         return false;
-    return family == AF_UNIX ||
-           ((family == AF_INET || family == AF_INET6) && protocol == IPPROTO_TCP);
+    return family == AF_UNIX || ((family == AF_INET || family == AF_INET6) &&
+                                 SOCKET_FIELD(socket, sk_protocol) == IPPROTO_TCP);
 }
 
 static __always_inline struct file *file_of_descriptor(const struct task_struct *task,
@@ -46,10 +48,7 @@ static __always_inline __u64 socket_of_file(const struct file *file)
         return 0;
 
     __u64 socket = file_socket_unchecked(file);
-    bool is_followed =
-        is_followed_kind(SOCKET_FIELD(socket, __sk_common.skc_family),
-                         SOCKET_FIELD(socket, sk_type), SOCKET_FIELD(socket, sk_protocol));
-    return is_followed ? socket : 0;
+    return is_followed_kind(socket) ? socket : 0;
 }
 
 static __always_inline const struct file *socket_file(__u64 socket)

@@ -73,8 +73,7 @@ static __always_inline void locate_bytes(struct transfer *transfer, struct socke
     transfer->descriptor = call.descriptor;
     transfer->is_send = call.is_send;
     transfer->does_not_wait = call.flags & MSG_DONTWAIT;
-    transfer->is_readable =
-        call.buffers != BUFFERS_NONE && call.buffers != BUFFERS_HIDDEN && !(call.flags & MSG_TRUNC);
+    transfer->is_readable = call.buffers != BUFFERS_HIDDEN && !(call.flags & MSG_TRUNC);
     transfer->address = buffers;
     transfer->length = call.buffers == BUFFERS_ONE ? result : 0;
     transfer->vectors = buffers;

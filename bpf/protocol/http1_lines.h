@@ -40,7 +40,7 @@ FRAMER_INLINE void http_keep(struct head *head, enum head_field field, const __u
 {
     __u64 start = masked(head->used, WINDOW_SIZE - 1);
 
-    for (__u64 at = 0; at < masked(length, WINDOW_SLACK - 1); at += 8)
+    for (__u64 at = 0; at < WINDOW_SLACK && at < masked(length, 0xff); at += 8)
         store_word(&head->text[start + at], load_word(bytes + at));
     head->spans[field] = (struct head_span){start, length};
     head->used = start + length;

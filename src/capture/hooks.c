@@ -59,8 +59,7 @@ static int choose_programs(struct hooks *hooks, enum socket_hooks choice, struct
     if (choice == SOCKET_HOOKS_TRACEPOINTS && !uses_tracepoints)
         return fail(error, "this kernel has no socket tracepoints, which came with Linux 6.3; "
                            "leave --socket-hooks out");
-    bpf_program__set_autoload(programs->progs.on_send, uses_tracepoints);
-    bpf_program__set_autoload(programs->progs.on_receive, uses_tracepoints);
+    bpf_program__set_autoload(programs->progs.on_socket_bytes, uses_tracepoints);
     bpf_program__set_autoload(programs->progs.on_connect_exit,
                               uses_tracepoints && features->has_fexit);
     bpf_program__set_autoload(programs->progs.on_syscall_exit, !uses_tracepoints);
@@ -142,27 +141,38 @@ struct hooks *hooks_load(const struct hooks_options *options, const struct scope
 int hooks_attach(struct hooks *hooks, struct error *error)
 {
     const struct capture_bpf *programs = hooks->programs;
-    const struct bpf_program *const tracers[] = {
-        programs->progs.on_exit,         programs->progs.on_tcp_destroy,
-        programs->progs.on_new_cgroup,   programs->progs.on_exec,
-        programs->progs.on_fork,         programs->progs.on_io_uring,
-        programs->progs.on_send,         programs->progs.on_syscall_exit,
-        programs->progs.on_receive,      programs->progs.on_tcp_state,
-        programs->progs.on_connect_exit,
+    const struct {
+        const struct bpf_program *program;
+        const char *tracepoint; /* where its section does not say */
+    } tracers[] = {
+        {programs->progs.on_exit},
+        {programs->progs.on_exec},
+        {programs->progs.on_fork},
+        {programs->progs.on_new_cgroup},
+        {programs->progs.on_tcp_destroy},
+        {programs->progs.on_tcp_state},
+        {programs->progs.on_connect_exit},
+        {programs->progs.on_syscall_exit},
+        {programs->progs.on_socket_bytes, "sock_send_length"},
+        {programs->progs.on_socket_bytes, "sock_recv_length"},
+        {programs->progs.on_io_uring, hooks->features.io_uring_tracepoint},
     };
 
     for (size_t i = 0; i < COUNT_OF(tracers); i++) {
-        if (!bpf_program__autoload(tracers[i]))
+        const struct bpf_program *program = tracers[i].program;
+        const char *tracepoint = tracers[i].tracepoint;
+
+        if (!bpf_program__autoload(program))
             continue;
 
-        struct bpf_link *link = tracers[i] == programs->progs.on_io_uring
-                                    ? bpf_program__attach_raw_tracepoint(
-                                          tracers[i], hooks->features.io_uring_tracepoint)
-                                    : bpf_program__attach(tracers[i]);
+        struct bpf_link *link = tracepoint ? bpf_program__attach_raw_tracepoint(program, tracepoint)
+                                           : bpf_program__attach(program);
         if (!link)
-            return fail(error, "cannot attach to %s: %m", bpf_program__section_name(tracers[i]));
+            return fail(error, "cannot attach to %s: %m",
+                        tracepoint ? tracepoint : bpf_program__section_name(program));
         *BUFFER_PUSH(&hooks->links, struct bpf_link *) = link;
     }
+
     LIBBPF_OPTS(bpf_test_run_opts, run);
     programs->bss->are_old_sockets_met = !bpf_program__autoload(programs->progs.adopt_socket);
     if (bpf_prog_test_run_opts(bpf_program__fd(programs->progs.switch_on), &run))
@@ -288,8 +298,10 @@ uint64_t hooks_take_skips(struct hooks *hooks)
     const struct capture_bpf *programs = hooks->programs;
     /* What the other hooks miss is made up for later, by the sweep or at the next use. */
     const struct bpf_program *const essential[] = {
-        programs->progs.on_send, programs->progs.on_receive, programs->progs.on_syscall_exit,
-        programs->progs.on_fork, programs->progs.on_exec,
+        programs->progs.on_socket_bytes,
+        programs->progs.on_syscall_exit,
+        programs->progs.on_fork,
+        programs->progs.on_exec,
     };
     uint64_t before = hooks->skips;
 
