@@ -105,18 +105,6 @@ struct endpoint_row *topology_endpoint(struct topology *topology, const char *se
     return row;
 }
 
-void topology_count_call(struct topology *topology, const struct edge_key *key,
-                         const struct sample *sample)
-{
-    tally_add(&topology_edge(topology, key)->tally, sample);
-}
-
-void topology_count_request(struct topology *topology, const char *service, const char *endpoint,
-                            const struct sample *sample)
-{
-    tally_add(&topology_endpoint(topology, service, endpoint)->tally, sample);
-}
-
 void topology_note_window(struct topology *topology, int64_t start, int64_t end)
 {
     span_widen(&topology->window, (struct span){start, end});

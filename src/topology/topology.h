@@ -104,11 +104,6 @@ struct shortfall_key {
 struct topology *topology_new(void);
 void topology_free(struct topology *topology);
 
-void topology_count_call(struct topology *topology, const struct edge_key *key,
-                         const struct sample *sample);
-void topology_count_request(struct topology *topology, const char *service, const char *endpoint,
-                            const struct sample *sample);
-
 /* Noting a key again widens its span of time, adds to its count, and replaces its details. */
 void topology_note_window(struct topology *topology, int64_t start, int64_t end);
 void topology_note_process(struct topology *topology, const struct process_key *key,

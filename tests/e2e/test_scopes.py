@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from harness import (BACKGROUND, EXACT, UNKNOWN, drive, edge, get, go_program, record, relay,
-                     relayed)
+from harness import (BACKGROUND, EXACT, UNKNOWN, callmap, drive, edge, get, go_program, record,
+                     relay, relayed)
 from harness.lab import is_probed, state_of
 
 
@@ -57,6 +57,14 @@ def test_capture_lasts_until_the_command_s_descendants_have_gone(lab, back):
     capture.process.wait_for(lambda: not is_running(command), "the command's end")
     release()
     capture.finish(3).assert_edges([edge(f"curl -> {back.address} GET /orphan", 1, BACKGROUND)])
+
+
+def test_capture_does_not_wait_for_children_that_a_shell_left_it(lab):
+    # bash makes cat a child of callmap, and cat ends only after callmap has.
+    result = callmap("record", "-o", lab.path(".db"), "--", "true",
+                     prefix=["bash", "-c", 'exec "$@" 2> >(cat)', "bash"])
+    assert result.returncode == 0
+    assert "callmap: ready" in result.stdout
 
 
 def test_go_service_as_the_command(lab, back):

@@ -61,6 +61,13 @@ def receive_after_peeking(peer, size):
     return len(peer.recv(size))
 
 
+def receive_after_nothing(peer, size):
+    """A read of no bytes returns 0, as the end of the stream does."""
+    os.read(peer.fileno(), 0)
+    peer.recvmsg(0)
+    return len(peer.recv(size))
+
+
 def receive_vectors(peer, size):
     return os.readv(peer.fileno(), [bytearray(len(piece)) for piece in pieces(bytes(size), 9)])
 
@@ -99,6 +106,7 @@ RECEIVERS = {
     "recvmsg": lambda peer, size: len(peer.recvmsg(size)[0]),
     "bytewise": lambda peer, _: len(peer.recv(1)),
     "peek": receive_after_peeking,
+    "nothing-first": receive_after_nothing,
     "discard": discard,
     "splice": splice_in,
 }

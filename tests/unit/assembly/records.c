@@ -90,7 +90,7 @@ TEST(a_late_call_finds_its_finished_request_or_none)
 TEST(background_needs_a_process_that_is_surely_idle)
 {
     static const enum traffic hiding[] = {TRAFFIC_AWAITED, TRAFFIC_UNCLEAR, TRAFFIC_OPAQUE,
-                                          TRAFFIC_TUNNEL, TRAFFIC_NONE};
+                                          TRAFFIC_TUNNEL,  TRAFFIC_FRAMED,  TRAFFIC_NONE};
 
     for (size_t i = 0; i < COUNT_OF(hiding); i++) {
         struct script script = start_with_outbound();
@@ -188,6 +188,58 @@ TEST(a_refusal_names_the_service_that_listened_there)
     assert_edges(&script, NULL, "front - > back -: background refused=1\n");
 }
 
+TEST(a_call_that_its_server_reads_late_counts_once)
+{
+    struct script script = script_start();
+
+    script_connection(&script, OTHER, BACK, ROLE_LISTENER, 0, TRAFFIC_NONE);
+    script_connection(&script, OUTBOUND, FRONT, ROLE_CLIENT, 7, TRAFFIC_FRAMED);
+    script_request(&script, OUTBOUND, 0, "/a", nobody);
+    script_ending(&script, OUTBOUND, (struct ending_record){0});
+    script_wait(&script, 30 * SECOND);
+    script_connection(&script, ACCEPTED, BACK, ROLE_SERVER, 7, TRAFFIC_FRAMED);
+    script_request(&script, ACCEPTED, 0, "/a", nobody);
+    assert_edges(&script, NULL, "front - > back GET /a: background hangup=1\n");
+}
+
+TEST(a_server_counts_the_calls_of_an_opaque_client)
+{
+    struct script script = script_start();
+
+    script_connection(&script, ACCEPTED, BACK, ROLE_SERVER, 7, TRAFFIC_FRAMED);
+    script_request(&script, ACCEPTED, 0, "/a", nobody);
+    script_response(&script, ACCEPTED, 0, 200);
+    script_connection(&script, OUTBOUND, FRONT, ROLE_CLIENT, 7, TRAFFIC_OPAQUE);
+    assert_edges(&script, NULL,
+                 "front - > back GET /a: unknown ok=1\n"
+                 "front - > back -: background ok=1\n");
+}
+
+TEST(the_child_of_a_busy_process_is_not_background)
+{
+    struct script script = script_start();
+    struct process_record child = {.parent = FRONT, .origin = ORIGIN_EXEC, .executable = "curl"};
+
+    script_connection(&script, INBOUND, FRONT, ROLE_SERVER, 1, TRAFFIC_OPAQUE);
+    child.record = next_record(&script, RECORD_PROCESS, 3, 0);
+    assembler_add_process(script.assembler, &child, 0);
+    script_connection(&script, OUTBOUND, 3, ROLE_CLIENT, 7, TRAFFIC_FRAMED);
+    script_request(&script, OUTBOUND, 0, "/a", nobody);
+    assert_edges(&script, "curl", "curl - > 127.0.0.1:2 GET /a: unknown unfinished=1\n");
+}
+
+TEST(an_opaque_connection_is_no_proof_of_threads)
+{
+    struct script script = start_with_outbound();
+
+    script_connection(&script, OTHER, FRONT, ROLE_SERVER, 2, TRAFFIC_OPAQUE);
+    script_connection(&script, INBOUND, FRONT, ROLE_SERVER, 1, TRAFFIC_FRAMED);
+    script_request(&script, INBOUND, 0, "/in", nobody);
+    script_request(&script, OUTBOUND, 0, "/a",
+                   (struct caller){INBOUND, 0, BASIS_NONBLOCKING_THREAD});
+    assert_edges(&script, "front", "front GET /in > 127.0.0.1:2 GET /a: inferred unfinished=1\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +253,10 @@ int main(void)
         cmocka_unit_test(each_ending_has_its_outcome),
         cmocka_unit_test(a_silent_connection_is_an_edge_unless_it_is_a_spare),
         cmocka_unit_test(a_refusal_names_the_service_that_listened_there),
+        cmocka_unit_test(a_call_that_its_server_reads_late_counts_once),
+        cmocka_unit_test(a_server_counts_the_calls_of_an_opaque_client),
+        cmocka_unit_test(the_child_of_a_busy_process_is_not_background),
+        cmocka_unit_test(an_opaque_connection_is_no_proof_of_threads),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

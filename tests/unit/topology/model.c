@@ -11,12 +11,12 @@ TEST(names_are_copied_and_kept_apart)
     AUTO_TOPOLOGY *topology = topology_new();
     char name[] = "ab";
 
-    topology_count_call(topology, &(struct edge_key){name, "c", "x"}, &fine);
+    count_call(topology, &(struct edge_key){name, "c", "x"}, &fine);
     strcpy(name, "a");
-    topology_count_call(topology, &(struct edge_key){name, "bc", "x"}, &fine);
-    topology_count_call(topology, &(struct edge_key){name, "", "x"}, &fine);
-    topology_count_call(topology, &(struct edge_key){name, NULL, "x"}, &fine);
-    topology_count_call(topology, &(struct edge_key){"ab", "c", "x"}, &fine);
+    count_call(topology, &(struct edge_key){name, "bc", "x"}, &fine);
+    count_call(topology, &(struct edge_key){name, "", "x"}, &fine);
+    count_call(topology, &(struct edge_key){name, NULL, "x"}, &fine);
+    count_call(topology, &(struct edge_key){"ab", "c", "x"}, &fine);
     assert_int_equal(topology->edges.count, 4);
 
     const struct edge_row *row = table_first(&topology->edges);
@@ -77,13 +77,13 @@ TEST(a_map_has_one_edge_for_four_names)
     AUTO_TOPOLOGY *topology = topology_new();
     struct edge_key key = {"front", "GET /a", "back", "GET /b", "http", .side = SIDE_BOTH};
 
-    topology_count_call(topology, &(struct edge_key){"front", NULL, "back", "GET /b"}, &fine);
-    topology_count_call(topology, &key, &fine);
+    count_call(topology, &(struct edge_key){"front", NULL, "back", "GET /b"}, &fine);
+    count_call(topology, &key, &fine);
     key.protocol = "fastcgi";
-    topology_count_call(topology, &key, &fine);
+    count_call(topology, &key, &fine);
     key.attribution = ATTRIBUTION_INFERRED;
     key.side = SIDE_CLIENT;
-    topology_count_call(topology, &key, &fine);
+    count_call(topology, &key, &fine);
 
     CLEANUP(map_free) struct map map = map_of(topology, &(struct filter){0});
     const struct map_edge *edges = BUFFER_ITEMS(&map.edges, struct map_edge);

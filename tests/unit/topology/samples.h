@@ -11,6 +11,18 @@
 /* 2026-01-05T10:00:00Z */
 #define EPOCH (INT64_C(1767607200) * SECOND)
 
+static inline void count_call(struct topology *topology, const struct edge_key *key,
+                              const struct sample *sample)
+{
+    tally_add(&topology_edge(topology, key)->tally, sample);
+}
+
+static inline void count_request(struct topology *topology, const char *service,
+                                 const char *endpoint, const struct sample *sample)
+{
+    tally_add(&topology_endpoint(topology, service, endpoint)->tally, sample);
+}
+
 static inline uint64_t next_random(uint64_t *seed)
 {
     *seed = *seed * UINT64_C(6364136223846793005) + 1;
@@ -43,9 +55,9 @@ static inline void add_second(struct topology *topology, int second)
         sample.outcome = next_random(&seed) % OUTCOME_COUNT;
         if (next_random(&seed) % 3)
             sample.latency = (int64_t)next_random(&seed);
-        topology_count_call(topology, &key, &sample);
+        count_call(topology, &key, &sample);
         if (key.callee_endpoint)
-            topology_count_request(topology, key.callee, key.callee_endpoint, &sample);
+            count_request(topology, key.callee, key.callee_endpoint, &sample);
     }
 
     struct process_key process = {PICK(&seed, services), EPOCH, 100 + second % 2};
