@@ -89,12 +89,14 @@ class Process:
         return self.output.read_text()
 
     def _end(self, signal_number: int) -> None:
-        self._child.send_signal(signal_number)
-        try:
-            self._child.wait(PATIENCE_SECONDS)
-        except subprocess.TimeoutExpired:
-            os.killpg(self.pid, signal.SIGKILL)
-            self._child.wait()
+        # bpftrace misses a signal that comes while it is not waiting for events.
+        for _ in range(3):
+            self._child.send_signal(signal_number)
+            with suppress(subprocess.TimeoutExpired):
+                self._child.wait(PATIENCE_SECONDS / 3)
+                return
+        os.killpg(self.pid, signal.SIGKILL)
+        self._child.wait()
 
     def _failure(self, what: str) -> Failure:
         return Failure(f"{self.name} {what}\n{self.errors.read_text()[-2000:]}")
