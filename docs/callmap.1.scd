@@ -141,7 +141,7 @@ was lost.
 
 A hook runs for each read and write of a socket, and a uprobe for each HTTP call
 that a Go server makes. Services that do nothing but call each other, at
-saturation, lose about a tenth of their throughput; those that do real work lose
+saturation, lose about a sixth of their throughput; those that do real work lose
 less. *make bench* in the source tree measures it.
 
 # EXIT STATUS
