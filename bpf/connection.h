@@ -1,14 +1,8 @@
-/*
- * A connection's life: met, announced, ended. TCP's end has a tracepoint. A Unix socket's has
- * none, so it is noticed when the peer reads it, when its address is reused, or by a sweep.
- */
+/* What user space is told of a connection: that it is there, and how it ended. */
 #pragma once
 
 #include "bpf/report.h"
 #include "bpf/socket.h"
-
-/* A Unix socket has no sequence numbers to tell whether it is new. Once this is set, it is. */
-bool are_old_sockets_met;
 
 static __always_inline bool is_still_open(const struct connection *connection)
 {
@@ -131,17 +125,24 @@ static __always_inline void announce_traffic(struct connection *connection, stru
         count_trouble(connection->process, TROUBLE_BUFFER_FULL);
 }
 
-/* Reports the ending once. Fails only when the buffer is full, and may then be tried again. */
-__noinline int end_connection(struct connection *connection)
+static __always_inline __u32 ending_ticket_of(__u64 id)
 {
-    if (!connection || !connection->was_announced ||
-        __sync_lock_test_and_set(&connection->has_ended, 1))
+    return id | 1U << 31;
+}
+
+/*
+ * Reports the ending once, unless the entry is no longer that id's. Fails only when the buffer is
+ * full, and may then be tried again.
+ */
+__noinline int end_connection(struct connection *connection, __u64 id)
+{
+    if (!connection || !connection->was_announced)
         return true;
 
     const struct framer *framer = &connection->framer;
     __u16 held = connection->held_status;
     struct ending_record record = {
-        .record = {RECORD_ENDING, framer->streams[RESPONSES].messages - !!held, connection->id,
+        .record = {RECORD_ENDING, framer->streams[RESPONSES].messages - !!held, id,
                    bpf_ktime_get_ns()},
         .last_response_byte = connection->last_response_byte,
         .status = held ? held : framer_status_so_far(framer),
@@ -152,182 +153,11 @@ __noinline int end_connection(struct connection *connection)
         .never_connected = connection->never_connected,
         .was_aborted = connection->was_aborted,
     };
+    __u32 ticket = ending_ticket_of(id);
 
-    connection->has_ended = send_record(&record, sizeof(record));
-    return connection->has_ended;
-}
-
-static __always_inline void forget_go_key(void *map, struct go_key key, __u64 id)
-{
-    const struct connection_reference *reference =
-        key.value ? bpf_map_lookup_elem(map, &key) : NULL;
-
-    if (reference && reference->id == id)
-        bpf_map_delete_elem(map, &key);
-}
-
-static __always_inline void forget_go_keys(struct connection *connection)
-{
-    forget_go_key(&go_handlers, connection->go_handler, connection->id);
-    forget_go_key(&go_addresses, connection->go_local_address, connection->id);
-    if (connection->has_go_marks) {
-        __u64 id = connection->id;
-
-        bpf_map_delete_elem(&go_marks, &id);
-        connection->has_go_marks = false;
-    }
-}
-
-static __always_inline void forget_keys(struct connection *connection)
-{
-    forget_go_keys(connection);
-    forget_go_key(&tls_sessions, connection->tls_state.session, connection->id);
-}
-
-/* For a socket that is gone. If that cannot be reported yet, it is left for the sweep. */
-static __always_inline void close_connection(struct connection *connection)
-{
-    __u64 socket = connection->socket;
-
-    forget_keys(connection);
-    if (end_connection(connection))
-        bpf_map_delete_elem(&connections, &socket);
-}
-
-/* Frees its address. An ending that cannot be reported yet waits for the sweep under another key.
- */
-static __always_inline void set_aside(struct connection *connection)
-{
-    __u64 key = connection->id;
-
-    forget_keys(connection);
-    if (end_connection(connection))
-        return;
-    connection->socket = key;
-    if (bpf_map_update_elem(&connections, &key, connection, BPF_NOEXIST))
-        count_trouble(connection->process, TROUBLE_BUFFER_FULL);
-}
-
-/*
- * With BPF_NOEXIST, two CPUs that meet a socket at once come to share its entry. Each fills it in
- * alike, and `inode`, which tells the hooks that it is ready, comes last.
- */
-static __always_inline struct connection *enter_connection(__u64 socket, __u64 process,
-                                                           enum role role, __u64 flags)
-{
-    static const struct connection blank;
-    long failure = bpf_map_update_elem(&connections, &socket, &blank, flags);
-    struct connection *connection =
-        failure && failure != -EEXIST ? NULL : bpf_map_lookup_elem(&connections, &socket);
-
-    if (!connection) {
-        count_trouble(process,
-                      failure == -E2BIG ? TROUBLE_CONNECTION_TABLE_FULL : TROUBLE_NO_MEMORY);
-        return NULL;
-    }
-    __sync_val_compare_and_swap(&connection->id, 0, new_id());
-    connection->socket = socket;
-    connection->process = process;
-    connection->last_active = bpf_ktime_get_ns();
-    connection->role = role;
-    connection->is_unix = SOCKET_FIELD(socket, __sk_common.skc_family) == AF_UNIX;
-    barrier();
-    connection->inode = socket_inode(socket);
-    return connection;
-}
-
-/* Starts to follow a socket, in place of any earlier one at its address. */
-static __always_inline struct connection *add_connection(__u64 socket, __u64 process,
-                                                         enum role role)
-{
-    struct connection *earlier = bpf_map_lookup_elem(&connections, &socket);
-
-    if (earlier)
-        set_aside(earlier);
-    return enter_connection(socket, process, role, BPF_ANY);
-}
-
-/* The same, but it keeps an entry that another CPU is making, or has just made, for this socket. */
-static __always_inline struct connection *share_connection(__u64 socket, __u64 process,
-                                                           enum role role)
-{
-    struct connection *earlier = bpf_map_lookup_elem(&connections, &socket);
-    bool is_stale = earlier && earlier->inode && earlier->inode != socket_inode(socket);
-
-    if (is_stale)
-        set_aside(earlier);
-    return enter_connection(socket, process, role, is_stale ? BPF_ANY : BPF_NOEXIST);
-}
-
-/*
- * Starts to follow an established socket. `sent` and `received` are the bytes that the current
- * system call has just moved, and which are yet to be framed.
- */
-__noinline int join_connection(__u64 socket, __u64 process, __u32 sent, __u32 received)
-{
-    bool is_unix = SOCKET_FIELD(socket, __sk_common.skc_family) == AF_UNIX;
-    enum role role = is_unix ? unix_role(socket) : tcp_role(socket);
-    struct connection *connection = share_connection(socket, process, role);
-
-    if (!connection)
-        return false;
-    if (is_unix) {
-        struct connection *peer = LOOKUP(&connections, (__u64)UNIX_FIELD(socket, peer));
-
-        connection->framer.joined_late = !are_old_sockets_met;
-        connection->was_joined_late = connection->framer.joined_late;
-        /* An earlier socket at the peer's address must not be taken for the other end. */
-        if (peer && role == ROLE_CLIENT && !is_still_open(peer) && !has_closed(peer->socket))
-            close_connection(peer);
+    if (__sync_val_compare_and_swap(&connection->ending_ticket, ticket, 0) != ticket ||
+        send_record(&record, sizeof(record)))
         return true;
-    }
-
-    __u32 origins[2];
-    __u32 written = tcp_position(socket, true) - sent;
-    __u32 read = tcp_position(socket, false) - received;
-
-    tcp_origins(socket, role, origins);
-    connection->positions[REQUESTS] = role == ROLE_CLIENT ? written : read;
-    connection->positions[RESPONSES] = role == ROLE_CLIENT ? read : written;
-    /* A FIN takes a sequence number too. */
-    __u32 slack = SOCKET_STATE(socket) != BPF_TCP_ESTABLISHED;
-    connection->framer.joined_late = connection->positions[REQUESTS] - origins[REQUESTS] > slack ||
-                                     connection->positions[RESPONSES] - origins[RESPONSES] > slack;
-    return true;
-}
-
-/* Called at the first use of a socket whose connect() was seen. */
-static __always_inline void complete_connecting(struct connection *connection)
-{
-    tcp_origins(connection->socket, ROLE_CLIENT, connection->positions);
-    connection->is_connecting = false;
-}
-
-static __always_inline struct connection *meet_connection(__u64 socket, __u64 inode, __u64 process,
-                                                          __u32 sent, __u32 received)
-{
-    struct connection *connection = bpf_map_lookup_elem(&connections, &socket);
-
-    if (connection && connection->inode == inode)
-        return connection;
-    if (!join_connection(socket, process, sent, received))
-        return NULL;
-    return bpf_map_lookup_elem(&connections, &socket);
-}
-
-/* Follows a socket from before the capture, if its first bytes would not tell all that is needed.
- */
-static __always_inline struct connection *adopt_connection(__u64 socket, __u64 process)
-{
-    bool is_unix = SOCKET_FIELD(socket, __sk_common.skc_family) == AF_UNIX;
-
-    if (SOCKET_STATE(socket) == BPF_TCP_LISTEN)
-        return add_connection(socket, process, ROLE_LISTENER);
-    if (SOCKET_STATE(socket) != BPF_TCP_ESTABLISHED || (!is_unix && !tcp_may_hold_request(socket)))
-        return NULL;
-
-    struct connection *connection = meet_connection(socket, socket_inode(socket), process, 0, 0);
-    if (connection && connection->role == ROLE_SERVER && connection->traffic == TRAFFIC_NONE)
-        connection->traffic = TRAFFIC_AWAITED;
-    return connection;
+    __sync_val_compare_and_swap(&connection->ending_ticket, 0, ticket);
+    return false;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/connection_table.h"
 #include "bpf/runtime/caller.h"
 
 /* Other errors are the program's own mistakes, or repeat what TCP's state has told. */
@@ -61,6 +62,6 @@ __noinline int observe_connect_result(struct thread *thread, int error)
     read_destination(record, SYSCALL_ARGUMENT_2(registers), SYSCALL_ARGUMENT_3(registers));
     if (!send_announcement(connection, record, sizeof(*record)))
         count_trouble(thread->process, TROUBLE_BUFFER_FULL);
-    close_connection(connection);
+    close_connection(connection, connection->inode);
     return 0;
 }

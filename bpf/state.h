@@ -33,7 +33,7 @@ struct connection {
     __u64 last_active;
     __u32 positions[2];   /* the TCP sequence number that each direction should have next */
     __u32 response_start; /* that of the current response's first byte */
-    __u32 has_ended;      /* a word, so that two CPUs can race for it */
+    __u32 ending_ticket;  /* which whoever reports its ending takes, leaving 0 */
     __u16 held_status;    /* of a response that was written to a peer that may have left */
     __u8 role;
     __u8 traffic;

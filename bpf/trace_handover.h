@@ -1,6 +1,7 @@
 /* Hands a caller's trace id to the server, before a request's first byte can reach it. */
 #pragma once
 
+#include "bpf/connection_table.h"
 #include "bpf/syscall.h"
 #include "bpf/trace_ids.h"
 

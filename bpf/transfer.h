@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/connection_table.h"
 #include "bpf/frames.h"
 #include "bpf/messages.h"
 #include "bpf/syscall.h"
@@ -207,7 +208,7 @@ static __always_inline void observe_ending(const struct transfer *transfer)
         connection->was_noticed |= transfer->is_send;
     } else if (!transfer->is_send) {
         connection->was_noticed = true;
-        end_connection(connection);
+        end_connection(connection, connection->id);
     }
 }
 
@@ -234,7 +235,7 @@ __noinline int observe_transfer(struct thread *thread)
         transfer->is_send ? transfer->result : 0, transfer->is_send ? 0 : transfer->result);
     if (!connection)
         thread_begin_unseen_request(thread);
-    if (!connection || connection->has_ended)
+    if (!connection || !connection->ending_ticket)
         return 0;
     if (UNLIKELY(connection->tls | thread->awaits_ciphertext) &&
         !tls_admit_transfer(connection, thread))

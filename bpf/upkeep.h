@@ -82,12 +82,14 @@ static long sweep_connection(void *map, const __u64 *socket, struct connection *
 {
     if (!sweep->is_thorough && !connection->is_unix)
         return 0;
+
+    __u64 inode = inode_at(connection, *socket);
     /* TCP may go on sending after close(), and then tells of its end itself. */
     if (connection->last_active < sweep->idle_since && !is_still_open(connection) &&
         (connection->is_unix || *socket == connection->id ||
          SOCKET_STATE(*socket) == BPF_TCP_CLOSE || socket_inode(*socket) ||
          connection->last_active + 60000000000ULL < sweep->idle_since))
-        close_connection(connection);
+        close_connection(connection, inode);
     return 0;
 }
 

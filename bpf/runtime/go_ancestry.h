@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "bpf/connection.h"
+#include "bpf/connection_table.h"
 
 /* Marking costs a read for each processor, so it stops in a process that has no use for it. */
 #define GO_MARKING_TRIAL 1000

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/connection.h"
+#include "bpf/connection_table.h"
 #include "bpf/need.h"
 #include "bpf/protocol/frame_table.h"
 #include "bpf/runtime/go.h"

@@ -17,7 +17,7 @@ static const struct {
     [TROUBLE_PROCESS_TABLE_FULL] = {"process-table-full", SHORTFALL_LOSS,
                                     "too many processes were in scope; narrow the scope"},
     [TROUBLE_NO_MEMORY] = {"no-memory", SHORTFALL_LOSS,
-                           "the kernel had no memory to follow a thread or a connection"},
+                           "the kernel could not make an entry to follow a thread or a connection"},
     [TROUBLE_OUT_OF_STEP] = {"out-of-step", SHORTFALL_LOSS,
                              "a connection carried bytes that were malformed or unreadable"},
     [REASON_HOOK_SKIPPED] = {"hook-skipped", SHORTFALL_LOSS,
