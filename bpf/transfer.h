@@ -237,8 +237,7 @@ __noinline int observe_transfer(struct thread *thread)
         thread_begin_unseen_request(thread);
     if (!connection || !connection->ending_ticket)
         return 0;
-    if (UNLIKELY(connection->tls | thread->awaits_ciphertext) &&
-        !tls_admit_transfer(connection, thread))
+    if (UNLIKELY(tls_may_matter(connection, thread)) && !tls_admit_transfer(connection, thread))
         return 0;
     if (UNLIKELY(connection->runtime | thread->runtime))
         follow_strands(thread, connection);

@@ -101,7 +101,9 @@ int sweep(const __u64 *arguments)
 
     sweep_count++;
     bpf_for_each_map_elem(&connections, sweep_connection, &wanted, 0);
-    if (wanted.is_thorough)
+    if (wanted.is_thorough) {
         bpf_for_each_map_elem(&go_goroutines, go_sweep_goroutine, NULL, 0);
+        bpf_for_each_map_elem(&tls_go_writes, tls_sweep_go_write, &wanted.idle_since, 0);
+    }
     return 0;
 }

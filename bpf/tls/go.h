@@ -41,6 +41,18 @@ __noinline __s64 go_tls_descriptor(const struct go_layout *layout, __u64 conn, _
     return layout && net_fd ? go_conn_descriptor(layout, conn, net_fd) : -1;
 }
 
+static __always_inline void go_follow_last_read(struct thread *thread)
+{
+    struct go_key goroutine = current_goroutine(thread);
+    const struct connection_reference *read = bpf_map_lookup_elem(&tls_reads, &goroutine);
+
+    if (!read)
+        return;
+    thread->tls.clue.connection = *read;
+    bpf_map_delete_elem(&tls_reads, &goroutine);
+    tls_follow_clue(thread, thread->tls.plaintext.session, false);
+}
+
 /* A tls.Conn starts with its net.Conn, whose socket is in reach unless a strange type wraps it. */
 static __always_inline struct connection *go_tls_connection(const struct go_image *image,
                                                             struct thread *thread)
@@ -50,9 +62,8 @@ static __always_inline struct connection *go_tls_connection(const struct go_imag
     __s64 descriptor = go_tls_descriptor(&image->layout, tls->plaintext.session, &net_fd);
 
     if (descriptor < 0) {
-        if (!tls->plaintext.is_send && !tls->clue.is_send &&
-            tls->clue.goroutine == go_current_g(&image->layout))
-            tls_follow_clue(thread, tls->plaintext.session, false);
+        if (!tls->plaintext.is_send)
+            go_follow_last_read(thread);
         return tls_connection_of(thread->process, tls->plaintext.session);
     }
 
@@ -78,6 +89,8 @@ __noinline int go_take_plaintext(struct thread *thread, enum tls_site site)
     struct connection *connection = go_tls_connection(image, thread);
     if (connection)
         return tls_load_transfer(connection, thread);
-    tls_await_ciphertext(thread, go_current_g(&image->layout), 0);
+    tls_await_ciphertext(thread, 0);
+    if (thread->tls.plaintext.is_send)
+        tls_park_go_write(thread);
     return false;
 }

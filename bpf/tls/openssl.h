@@ -137,6 +137,6 @@ __noinline int openssl_return(struct thread *thread, enum tls_site site)
         return tls_load_transfer(connection, thread);
 
     bool is_in_memory = openssl_find_socket(thread, call->session) == BIO_IN_MEMORY;
-    tls_await_ciphertext(thread, 0, is_in_memory ? bio_fingerprint(tls->transport.writing) : 0);
+    tls_await_ciphertext(thread, is_in_memory ? bio_fingerprint(tls->transport.writing) : 0);
     return false;
 }

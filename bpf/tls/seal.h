@@ -7,22 +7,15 @@
 #include "bpf/connection_table.h"
 #include "bpf/need.h"
 #include "bpf/protocol/frame_table.h"
-#include "bpf/runtime/go.h"
+#include "bpf/tls/goroutine.h"
 
-/* Sealed connections, by the fingerprints of what was read from them. */
+/* Sealed connections, by the fingerprint of what was read from them, or by its goroutine's id. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 2048);
     __type(key, struct go_key);
     __type(value, struct connection_reference);
-} tls_fingerprints SEC(".maps");
-
-static __always_inline __u64 current_goroutine(const struct thread *thread)
-{
-    const struct go_image *image = go_image_of(thread->image);
-
-    return image ? go_current_g(&image->layout) : 0;
-}
+} tls_reads SEC(".maps");
 
 /* `bytes` is where the transfer starts. An open connection has found its session already. */
 static __always_inline void tls_leave_clue(struct connection *connection, struct thread *thread,
@@ -35,14 +28,16 @@ static __always_inline void tls_leave_clue(struct connection *connection, struct
     *clue = (struct tls_clue){0};
     if (connection->tls != TLS_SEALED || connection->tls_state.is_proven)
         return;
-    *clue = (struct tls_clue){refer_to(connection), current_goroutine(thread), transfer->is_send};
-    if (transfer->is_send || clue->goroutine)
-        return;
+    *clue = (struct tls_clue){refer_to(connection), transfer->is_send};
 
     struct connection_reference reference = refer_to(connection);
-    struct go_key key = {thread->process, tls_fingerprint(bytes, transfer->result)};
-    if (key.value)
-        bpf_map_update_elem(&tls_fingerprints, &key, &reference, BPF_ANY);
+    struct go_key key = current_goroutine(thread);
+    if (!key.value && !transfer->is_send)
+        key.value = tls_fingerprint(bytes, transfer->result);
+    if (key.value && transfer->is_send)
+        bpf_map_delete_elem(&tls_reads, &key);
+    else if (key.value)
+        bpf_map_update_elem(&tls_reads, &key, &reference, BPF_ANY);
 }
 
 /* For a connection whose framer has found TLS. TLS inside of TLS stays opaque. */

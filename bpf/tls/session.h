@@ -44,7 +44,7 @@ static __always_inline void tls_bind(struct connection *connection, __u64 proces
 static __always_inline struct connection *tls_take_fingerprint(__u64 process, __u64 fingerprint)
 {
     struct go_key key = {process, fingerprint};
-    const struct connection_reference *reference = bpf_map_lookup_elem(&tls_fingerprints, &key);
+    const struct connection_reference *reference = bpf_map_lookup_elem(&tls_reads, &key);
     struct connection *connection = reference ? follow(reference) : NULL;
 
     return connection && !connection->tls_state.is_proven ? connection : NULL;
@@ -118,8 +118,7 @@ __noinline __u64 tls_checksum(struct plaintext *plaintext, struct window *window
  * For plaintext whose session has no socket. A read is lost, and so is a write whose ciphertext has
  * not come by the next such write.
  */
-static __always_inline void tls_await_ciphertext(struct thread *thread, __u64 goroutine,
-                                                 __u64 fingerprint)
+static __always_inline void tls_await_ciphertext(struct thread *thread, __u64 fingerprint)
 {
     struct tls_thread *tls = &thread->tls;
 
@@ -130,7 +129,7 @@ static __always_inline void tls_await_ciphertext(struct thread *thread, __u64 go
     tls->awaited.checksum = tls_checksum(&tls->plaintext, &thread->window);
     tls->awaited.plaintext = tls->plaintext;
     tls->awaited.plaintext.is_unsent = false;
-    tls->awaited.goroutine = goroutine;
+    tls->awaited.is_go = false;
     tls->awaited.fingerprint = fingerprint;
     thread->awaits_ciphertext = true;
 }
@@ -149,9 +148,7 @@ static __always_inline bool tls_is_awaited_ciphertext(const struct thread *threa
 
     if ((__u8)header != TLS_APPLICATION_DATA || !tls_record_length(header))
         return false;
-    if (awaited->goroutine)
-        return awaited->goroutine == current_goroutine(thread);
-    return overhead >= TLS_LEAST_OVERHEAD && overhead <= TLS_MOST_OVERHEAD;
+    return awaited->is_go || (overhead >= TLS_LEAST_OVERHEAD && overhead <= TLS_MOST_OVERHEAD);
 }
 
 /* Returns whether the transfer is the awaited ciphertext, and its plaintext is still there. */
@@ -177,18 +174,25 @@ static __always_inline bool tls_meet_awaited(struct connection *connection, stru
     return false;
 }
 
-/*
- * For a transfer on a connection in TLS, or by a thread that awaits its ciphertext. Returns whether
- * there are bytes to frame: it may have put plaintext in the place of the socket's.
- */
+/* A connection that has not been framed yet may be in TLS from before the capture. */
+static __always_inline bool tls_may_matter(const struct connection *connection,
+                                           const struct thread *thread)
+{
+    return connection->tls | thread->awaits_ciphertext | (connection->traffic < TRAFFIC_FRAMED);
+}
+
+/* Returns whether there are bytes to frame: it may have put plaintext in place of the socket's. */
 __noinline int tls_admit_transfer(struct connection *connection, struct thread *thread)
 {
     if (!connection || !thread || thread->tls.is_feeding)
         return true;
 
     const struct transfer *transfer = &thread->transfer;
-    __u64 bytes = transfer->length ? transfer->address : user_word(transfer->vectors);
 
+    if (transfer->is_send && connection->tls != TLS_OPEN && !thread->awaits_ciphertext)
+        tls_resume_go_write(thread);
+
+    __u64 bytes = transfer->length ? transfer->address : user_word(transfer->vectors);
     if (thread->awaits_ciphertext && tls_meet_awaited(connection, thread, bytes))
         return tls_load_transfer(connection, thread);
     if (!connection->tls)

@@ -25,7 +25,6 @@ struct plaintext {
 /* A socket call that moved ciphertext. */
 struct tls_clue {
     struct connection_reference connection; /* its id is 0 for none */
-    __u64 goroutine;
     bool is_send;
 };
 
@@ -46,8 +45,9 @@ struct tls_transport {
 /* A write whose session has no socket yet. */
 struct tls_awaited {
     struct plaintext plaintext;
-    __u64 checksum;               /* of its start, since the program is free to reuse the buffer */
-    __u64 goroutine, fingerprint; /* that its ciphertext will have; 0 where it is not known */
+    __u64 checksum;    /* of its start, since the program is free to reuse the buffer */
+    __u64 fingerprint; /* that its ciphertext will have; 0 where it is not known */
+    bool is_go;
 };
 
 struct tls_thread {

@@ -5,6 +5,7 @@
 
 #include "bpf/automaton.h"
 #include "bpf/capture.skel.h"
+#include "capture/tailoring.h"
 
 #define REMEMBERED_FILES 1024
 
@@ -20,9 +21,7 @@ void log_hook_configure(struct capture_bpf *programs, bool is_on, const struct b
     if (!count)
         return;
     bpf_map__set_max_entries(programs->maps.log_patterns, count);
-    /* Each CPU keeps 128 of an LRU map's entries to itself. */
-    bpf_map__set_max_entries(programs->maps.log_files,
-                             REMEMBERED_FILES + 128 * libbpf_num_possible_cpus());
+    tailoring_size_lru(programs->maps.log_files, REMEMBERED_FILES);
 }
 
 int log_hook_fill(const struct capture_bpf *programs, const struct buffer *patterns,

@@ -46,6 +46,11 @@ static void choose_subjects(struct capture_bpf *programs, const struct hooks_opt
     programs->rodata->cache_grouping = options->cache_grouping;
 }
 
+void tailoring_size_lru(struct bpf_map *map, uint32_t entries)
+{
+    bpf_map__set_max_entries(map, entries + 128 * libbpf_num_possible_cpus());
+}
+
 int tailoring_configure(struct capture_bpf *programs, const struct hooks_options *options,
                         const struct scope *scope, const struct kernel_features *features,
                         struct error *error)
@@ -57,9 +62,9 @@ int tailoring_configure(struct capture_bpf *programs, const struct hooks_options
     };
     programs->rodata->has_rdonly_cast = features->has_rdonly_cast;
     bpf_map__set_max_entries(programs->maps.records, options->buffer_size);
-    /* Each CPU keeps 128 of an LRU map's entries to itself. */
-    bpf_map__set_max_entries(programs->maps.strands, bpf_map__max_entries(programs->maps.strands) +
-                                                         128 * libbpf_num_possible_cpus());
+    tailoring_size_lru(programs->maps.strands, bpf_map__max_entries(programs->maps.strands));
+    tailoring_size_lru(programs->maps.go_stamps, bpf_map__max_entries(programs->maps.go_stamps));
+    tailoring_size_lru(programs->maps.tls_reads, bpf_map__max_entries(programs->maps.tls_reads));
     bpf_program__set_autoload(programs->progs.adopt_process, scope_needs_adoption(scope));
     bpf_program__set_autoload(programs->progs.adopt_socket, scope_needs_adoption(scope));
     if (choose_socket_hooks(programs, features, options->socket_hooks, error))

@@ -4,7 +4,11 @@
 #include "capture/hooks.h"
 #include "capture/kernel.h"
 
+struct bpf_map;
 struct capture_bpf;
+
+/* Leaves room for that many, beside the 128 that each CPU keeps to itself. */
+void tailoring_size_lru(struct bpf_map *map, uint32_t entries);
 
 /* Before the programs are loaded. */
 int tailoring_configure(struct capture_bpf *programs, const struct hooks_options *options,

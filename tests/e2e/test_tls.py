@@ -118,21 +118,28 @@ def test_each_go_release_stripped(lab, version):
     assert sum(graph.requests("back").values()) == CLIENTS * 2 * 4
 
 
-def test_go_with_its_sockets_inside_a_type_of_its_own(lab):
+@pytest.mark.parametrize("habits", [[], ["-restless"]], ids=["steady", "changing-threads"])
+def test_go_with_its_sockets_inside_a_type_of_its_own(lab, habits):
     back = secure_relay(lab, "go", "back")
-    front = secure_relay(lab, "go", "front", back, arguments=["-wrap"])
+    front = secure_relay(lab, "go", "front", back, arguments=["-wrap", *habits])
     capture = record(lab, front, options=naming(back))
     truth = relay_calls(front, connect(front), EXACT)
     graph = capture.stop()
-    wrong, missing = graph.compare(truth)
+    graph.assert_edges(truth)
+    assert "tls-unplaced" not in graph.gaps("front")
 
-    # A goroutine that changes threads at a connection's first record costs a request and its call.
-    unplaced = sum(gap["count"] for row in graph.coverage("front") for gap in row["gaps"]
-                   if gap["reason"] == "tls-unplaced")
-    assert unplaced < CLIENTS
-    assert sum(one.calls for one in missing) <= 2 * unplaced, missing
-    assert all(one.attributions == UNKNOWN for one in wrong), wrong
-    assert sum(one.calls for one in wrong) <= unplaced, wrong
+
+def test_go_s_writes_that_reach_no_socket_are_counted(lab):
+    front = secure_relay(lab, "go", "front")
+    capture = record(lab, front)
+    for _ in range(2):
+        with secure_connection(front) as connection:
+            for _ in range(3):
+                connection.get("/via/pipe")
+    graph = capture.stop()
+    graph.assert_edges([edge("127.0.0.1 -> front GET /via/pipe", 6, UNKNOWN)])
+    assert [(gap["reason"], gap["count"]) for row in graph.coverage("front")
+            for gap in row["gaps"]] == [("tls-unplaced", 6)]
 
 
 def test_statuses_and_latency(lab):

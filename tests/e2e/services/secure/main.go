@@ -11,7 +11,9 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"runtime"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -20,6 +22,7 @@ var (
 	upstream = flag.String("upstream", "", "TCP address to call")
 	pem      = flag.String("pem", "", "certificate and key")
 	wraps    = flag.Bool("wrap", false, "hide every socket inside a type of its own")
+	restless = flag.Bool("restless", false, "with -wrap, change threads at each read and write")
 	http2    = flag.Bool("http2", false, "offer HTTP/2 at both ends")
 
 	large = bytes.Repeat([]byte("GET /in/a/body HTTP/1.1\r\n\r\n"), 10000)
@@ -32,6 +35,32 @@ var (
 type hidden struct {
 	number int
 	net.Conn
+}
+
+// changeThreads returns on another thread, as a goroutine that is preempted may.
+func changeThreads() {
+	release := make(chan struct{})
+	defer close(release)
+	for before := syscall.Gettid(); *restless && syscall.Gettid() == before; {
+		held := make(chan struct{})
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			close(held)
+			<-release
+		}()
+		<-held
+	}
+}
+
+func (conn *hidden) Read(buffer []byte) (int, error) {
+	defer changeThreads()
+	return conn.Conn.Read(buffer)
+}
+
+func (conn *hidden) Write(buffer []byte) (int, error) {
+	changeThreads()
+	return conn.Conn.Write(buffer)
 }
 
 type hidingListener struct{ net.Listener }
@@ -69,12 +98,28 @@ func call(ctx context.Context, client *http.Client, style string, body []byte) e
 	return err
 }
 
+// whisper writes one record in TLS that never meets a socket, and that nobody reads.
+func whisper() error {
+	certificate, _ := tls.LoadX509KeyPair(*pem, *pem)
+	near, far := net.Pipe()
+	defer near.Close()
+	go func() {
+		tls.Server(far, &tls.Config{Certificates: []tls.Certificate{certificate}}).Handshake()
+		io.Copy(io.Discard, far)
+	}()
+	_, err := io.WriteString(tls.Client(near, &tls.Config{InsecureSkipVerify: true}),
+		"GET /from/pipe HTTP/1.1\r\n\r\n")
+	return err
+}
+
 func relay(request *http.Request, style string) error {
 	switch style {
 	case "fresh":
 		return call(context.Background(), fresh, style, nil)
 	case "large":
 		return call(context.Background(), pooled, style, large)
+	case "pipe":
+		return whisper()
 	case "worker":
 		done := make(chan error)
 		jobs <- func() { done <- call(request.Context(), pooled, style, nil) }
