@@ -19,7 +19,8 @@ FULL_MINUTES, PATHS, CONNECTIONS = 30, 1_000_000, 100_000
 MAX_ROUTES = 500
 SAMPLES = 120
 # What a figure may gain from the second quarter of the run to the last: a twentieth, and this.
-SLACK = Footprint(resident_kb=1024, descriptors=8, probes=32, threads=2, map_entries=64)
+SLACK = Footprint(resident_kb=1024, descriptors=8, probes=32, threads=2, map_entries=64,
+                  goroutine_entries=64)
 # By then the observers have called the roll, and dropped their counts of trouble.
 REST_SECONDS = 25
 # The abandoned connections make calls that may or may not have arrived.
@@ -39,7 +40,7 @@ def start_nuisances(lab, cgroup, seconds, paths, connections):
                   unix_doormat.unix_address)], [catalogue, doormat, unix_doormat]
 
 
-def judge_levels(figures, name, samples, before, after):
+def judge_levels(figures, name, samples, before, after, alone):
     quarter = len(samples) // 4
     for field, slack, values in zip(Footprint._fields, SLACK, zip(*samples)):
         medians = [int(statistics.median(values[part * quarter:][:quarter])) for part in range(4)]
@@ -49,6 +50,9 @@ def judge_levels(figures, name, samples, before, after):
     for field in "descriptors", "probes", "threads", "map_entries":
         figures.at_most(f"{name}: {field.replace('_', ' ')}, at rest afterwards",
                         getattr(after, field), getattr(before, field) + getattr(SLACK, field))
+    for field in "probes", "goroutine_entries":
+        figures.equal(f"{name}: {field.replace('_', ' ')}, once the services end",
+                      getattr(alone, field), 0)
 
 
 def judge_map(figures, graph, truth, paths):
@@ -77,6 +81,7 @@ def run(lab, figures, options):
         *(f"--{name}={seconds / 10:.0f}s" for name in ("expire", "map-window", "max-age"))])
     observers = {"record": capture.process, "agent": serving.process}
     samples = {name: [] for name in observers}
+    losses = []  # at each scrape, since a series expires
 
     def measure():
         return {name: footprint(process) for name, process in observers.items()}
@@ -84,7 +89,7 @@ def run(lab, figures, options):
     def sample():
         for name, taken in measure().items():
             samples[name].append(taken)
-        serving.scrape()
+        losses.append(int(serving.scrape().sum("callmap_lost_events_total")))
         assert serving.ask("/").status == 200
 
     # Some probes are placed only at a first use.
@@ -102,6 +107,8 @@ def run(lab, figures, options):
     for nuisance in nuisances:
         nuisance.finish()
     time.sleep(3)  # for the last calls to be published, and none to expire
+    sample()
+    figures.equal("agent: lost", max(losses), 0)
     figures.equal("agent: the scanner's calls in /metrics",
                   int(serving.scrape().sum("callmap_calls_total", caller="scanner",
                                            callee_endpoint="GET /sku/{id}")), (paths + 2) // 3)
@@ -115,8 +122,11 @@ def run(lab, figures, options):
     figures.note("abandoned connections", connections)
     figures.note("distinct Go programs that came and went", steps.steps)
     twins.judge(figures)
+    lab.kill(scope)
+    time.sleep(REST_SECONDS)
+    alone = measure()
     for name in observers:
-        judge_levels(figures, name, samples[name], before[name], after[name])
+        judge_levels(figures, name, samples[name], before[name], after[name], alone[name])
     serving.stop()
     judge_map(figures, capture.stop(may_lose=True),
               twins.observed.truth(visits.steps + 1) + churn.truth(steps.steps + 1), paths)
