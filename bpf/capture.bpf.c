@@ -309,7 +309,7 @@ int on_tcp_state(const __u64 *arguments)
 
         note_ending(connection, ending_of_error(socket->sk_err ? socket->sk_err : unanswered));
         connection->never_connected = true;
-        close_connection(connection, connection->inode);
+        close_connection(connection, inode_at(connection, key));
     } else if (after == BPF_TCP_CLOSE_WAIT) {
         note_ending(connection, ENDING_PEER_CLOSED);
     } else if (before == BPF_TCP_ESTABLISHED && socket->sk_err) {
@@ -331,7 +331,7 @@ int on_tcp_destroy(const __u64 *arguments)
     connection->never_connected = connection->is_connecting && !TCP_FIELD(socket, bytes_acked);
     connection->was_undelivered =
         (__s32)(TCP_FIELD(socket, snd_una) - connection->response_start) <= 0;
-    close_connection(connection, connection->inode);
+    close_connection(connection, inode_at(connection, socket));
     return 0;
 }
 

@@ -136,12 +136,20 @@ static __always_inline __u32 ending_ticket_of(__u64 id)
  */
 __noinline int end_connection(struct connection *connection, __u64 id)
 {
-    if (!connection || !connection->was_announced)
+    __u32 ticket = ending_ticket_of(id);
+
+    if (!connection || !connection->was_announced || connection->ending_ticket != ticket)
         return true;
+
+    /* The ticket is taken last, so that whoever finds it gone can rely on the report. */
+    struct ending_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+    if (!record)
+        return false;
 
     const struct framer *framer = &connection->framer;
     __u16 held = connection->held_status;
-    struct ending_record record = {
+
+    *record = (struct ending_record){
         .record = {RECORD_ENDING, framer->streams[RESPONSES].messages - !!held, id,
                    bpf_ktime_get_ns()},
         .last_response_byte = connection->last_response_byte,
@@ -153,11 +161,9 @@ __noinline int end_connection(struct connection *connection, __u64 id)
         .never_connected = connection->never_connected,
         .was_aborted = connection->was_aborted,
     };
-    __u32 ticket = ending_ticket_of(id);
-
-    if (__sync_val_compare_and_swap(&connection->ending_ticket, ticket, 0) != ticket ||
-        send_record(&record, sizeof(record)))
-        return true;
-    __sync_val_compare_and_swap(&connection->ending_ticket, 0, ticket);
-    return false;
+    if (__sync_val_compare_and_swap(&connection->ending_ticket, ticket, 0) == ticket)
+        bpf_ringbuf_submit(record, wakeup_for(&record->record));
+    else
+        bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+    return true;
 }

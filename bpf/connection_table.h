@@ -70,9 +70,8 @@ static __always_inline void close_connection(struct connection *connection, __u6
     __u64 socket = connection->socket;
 
     forget_keys(connection);
-    if (end_connection(connection, connection->id))
-        bpf_map_delete_elem(&connections, &socket);
-    else
+    /* Older kernels refuse a removal that has interrupted another change to the map. */
+    if (!end_connection(connection, connection->id) || bpf_map_delete_elem(&connections, &socket))
         connection->inode = inode;
 }
 
@@ -87,10 +86,13 @@ static __always_inline void set_aside(struct connection *connection)
     bpf_map_update_elem(&connections, &key, connection, BPF_NOEXIST);
 
     struct connection *copy = bpf_map_lookup_elem(&connections, &key);
+    __u32 ticket = __sync_lock_test_and_set(&connection->ending_ticket, 0);
+
     if (!copy) {
         count_trouble(connection->process, TROUBLE_BUFFER_FULL);
         return;
     }
+    copy->ending_ticket = ticket;
     copy->socket = key;
     barrier();
     copy->inode = INODE_GONE;
@@ -112,7 +114,10 @@ static long try_to_vacate(__u64 index, struct vacating *vacating)
         if (!claim(earlier, inode))
             return 0;
         set_aside(earlier);
-        bpf_map_delete_elem(&connections, &socket);
+        if (bpf_map_delete_elem(&connections, &socket)) {
+            earlier->inode = inode;
+            return 0;
+        }
     }
     vacating->is_done = true;
     return 1;
@@ -142,7 +147,8 @@ static __always_inline struct connection *enter_connection(__u64 socket, __u64 p
         return NULL;
     }
     __sync_val_compare_and_swap(&connection->id, 0, new_id());
-    connection->ending_ticket = ending_ticket_of(connection->id);
+    if (!connection->inode)
+        connection->ending_ticket = ending_ticket_of(connection->id);
     connection->socket = socket;
     connection->process = process;
     connection->last_active = bpf_ktime_get_ns();

@@ -62,6 +62,6 @@ __noinline int observe_connect_result(struct thread *thread, int error)
     read_destination(record, SYSCALL_ARGUMENT_2(registers), SYSCALL_ARGUMENT_3(registers));
     if (!send_announcement(connection, record, sizeof(*record)))
         count_trouble(thread->process, TROUBLE_BUFFER_FULL);
-    close_connection(connection, connection->inode);
+    close_connection(connection, inode_at(connection, socket));
     return 0;
 }

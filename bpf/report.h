@@ -38,15 +38,18 @@ __noinline int count_trouble(__u64 process, enum trouble trouble)
     return 0;
 }
 
-static __always_inline bool send_record(void *record, __u64 size)
+static __always_inline __u64 wakeup_for(const struct record *record)
 {
-    __u64 flags = BPF_RB_NO_WAKEUP;
-
     /* Asking costs a call, so only some records do. A connection's first is among them. */
-    if (((struct record *)record)->ordinal % 8 == 0 && !is_reader_woken &&
+    if (record->ordinal % 8 == 0 && !is_reader_woken &&
         bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.wake_threshold) {
         is_reader_woken = true;
-        flags = BPF_RB_FORCE_WAKEUP;
+        return BPF_RB_FORCE_WAKEUP;
     }
-    return bpf_ringbuf_output(&records, record, size, flags) == 0;
+    return BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline bool send_record(void *record, __u64 size)
+{
+    return bpf_ringbuf_output(&records, record, size, wakeup_for(record)) == 0;
 }

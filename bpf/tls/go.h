@@ -41,16 +41,19 @@ __noinline __s64 go_tls_descriptor(const struct go_layout *layout, __u64 conn, _
     return layout && net_fd ? go_conn_descriptor(layout, conn, net_fd) : -1;
 }
 
-static __always_inline void go_follow_last_read(struct thread *thread)
+/* A goroutine's read is a clue for its next probe alone. */
+static __always_inline struct connection_reference go_take_last_read(const struct go_image *image,
+                                                                     __u64 process)
 {
-    struct go_key goroutine = current_goroutine(thread);
-    const struct connection_reference *read = bpf_map_lookup_elem(&tls_reads, &goroutine);
+    struct go_key goroutine = {process, current_goroutine_id(image)};
+    const struct connection_reference *found = bpf_map_lookup_elem(&tls_reads, &goroutine);
+    struct connection_reference read = {0};
 
-    if (!read)
-        return;
-    thread->tls.clue.connection = *read;
-    bpf_map_delete_elem(&tls_reads, &goroutine);
-    tls_follow_clue(thread, thread->tls.plaintext.session, false);
+    if (found) {
+        read = *found;
+        bpf_map_delete_elem(&tls_reads, &goroutine);
+    }
+    return read;
 }
 
 /* A tls.Conn starts with its net.Conn, whose socket is in reach unless a strange type wraps it. */
@@ -61,9 +64,10 @@ static __always_inline struct connection *go_tls_connection(const struct go_imag
     __u64 net_fd = 0;
     __s64 descriptor = go_tls_descriptor(&image->layout, tls->plaintext.session, &net_fd);
 
+    tls->clue.connection = go_take_last_read(image, thread->process);
     if (descriptor < 0) {
         if (!tls->plaintext.is_send)
-            go_follow_last_read(thread);
+            tls_follow_clue(thread, tls->plaintext.session, false);
         return tls_connection_of(thread->process, tls->plaintext.session);
     }
 

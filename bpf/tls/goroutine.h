@@ -9,14 +9,18 @@
 /* Writes whose sessions have no socket yet, by the id of their goroutine. */
 HASH_MAP(tls_go_writes, struct go_key, struct tls_awaited, 4096);
 
-/* Its value is 0 outside of Go. Ids are never reused. */
+/* Unlike its address, this is never reused. */
+static __always_inline __u64 current_goroutine_id(const struct go_image *image)
+{
+    return user_word(go_current_g(&image->layout) + image->layout.goroutine_id);
+}
+
+/* Its value is 0 outside of Go. */
 static __always_inline struct go_key current_goroutine(const struct thread *thread)
 {
     const struct go_image *image = go_image_of(thread->image);
-    const struct go_layout *layout = image ? &image->layout : NULL;
 
-    return (struct go_key){thread->process,
-                           layout ? user_word(go_current_g(layout) + layout->goroutine_id) : 0};
+    return (struct go_key){thread->process, image ? current_goroutine_id(image) : 0};
 }
 
 /* Takes the thread's awaited write along. The one before it, if any, has had no ciphertext. */

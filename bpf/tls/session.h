@@ -174,11 +174,11 @@ static __always_inline bool tls_meet_awaited(struct connection *connection, stru
     return false;
 }
 
-/* A connection that has not been framed yet may be in TLS from before the capture. */
+/* One that is not framed may be in TLS too, from before the capture or after a preamble. */
 static __always_inline bool tls_may_matter(const struct connection *connection,
                                            const struct thread *thread)
 {
-    return connection->tls | thread->awaits_ciphertext | (connection->traffic < TRAFFIC_FRAMED);
+    return connection->tls | thread->awaits_ciphertext | (connection->traffic != TRAFFIC_FRAMED);
 }
 
 /* Returns whether there are bytes to frame: it may have put plaintext in place of the socket's. */

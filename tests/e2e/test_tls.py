@@ -118,15 +118,28 @@ def test_each_go_release_stripped(lab, version):
     assert sum(graph.requests("back").values()) == CLIENTS * 2 * 4
 
 
-@pytest.mark.parametrize("habits", [[], ["-restless"]], ids=["steady", "changing-threads"])
+@pytest.mark.parametrize("habits", [[], ["-restless"], ["-greets"]],
+                         ids=["steady", "changing-threads", "after-a-preamble"])
 def test_go_with_its_sockets_inside_a_type_of_its_own(lab, habits):
-    back = secure_relay(lab, "go", "back")
+    back = secure_relay(lab, "go", "back", arguments=["-greeted"] if "-greets" in habits else [])
     front = secure_relay(lab, "go", "front", back, arguments=["-wrap", *habits])
     capture = record(lab, front, options=naming(back))
     truth = relay_calls(front, connect(front), EXACT)
     graph = capture.stop()
     graph.assert_edges(truth)
     assert "tls-unplaced" not in graph.gaps("front")
+
+
+def test_go_s_hidden_socket_is_not_given_to_a_session_that_reads_later(lab):
+    back = secure_relay(lab, "go", "back")
+    front = secure_relay(lab, "go", "front", back, arguments=["-wrap"])
+    capture = record(lab, front, options=naming(back))
+    with secure_connection(front) as connection:
+        connection.get("/via/interleaved")
+    capture.stop().assert_edges([
+        edge("127.0.0.1 -> front GET /via/interleaved", 1, UNKNOWN),
+        edge("front GET /via/interleaved -> back GET /from/older", 2, EXACT),
+        edge("front GET /via/interleaved -> back GET /from/newer", 1, EXACT)])
 
 
 def test_go_s_writes_that_reach_no_socket_are_counted(lab):

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/tls"
@@ -23,6 +24,8 @@ var (
 	pem      = flag.String("pem", "", "certificate and key")
 	wraps    = flag.Bool("wrap", false, "hide every socket inside a type of its own")
 	restless = flag.Bool("restless", false, "with -wrap, change threads at each read and write")
+	greets   = flag.Bool("greets", false, "send a preamble before each handshake, as to a proxy")
+	greeted  = flag.Bool("greeted", false, "expect that preamble")
 	http2    = flag.Bool("http2", false, "offer HTTP/2 at both ends")
 
 	large = bytes.Repeat([]byte("GET /in/a/body HTTP/1.1\r\n\r\n"), 10000)
@@ -30,6 +33,8 @@ var (
 
 	pooled, fresh *http.Client
 )
+
+const preamble = "\x05\x01\x00"
 
 // hidden does not start with the connection that it wraps.
 type hidden struct {
@@ -73,12 +78,24 @@ func hide(conn net.Conn, err error) (net.Conn, error) {
 }
 
 func (listener hidingListener) Accept() (net.Conn, error) {
-	return hide(listener.Listener.Accept())
+	conn, err := listener.Listener.Accept()
+	if err == nil && *greeted {
+		io.ReadFull(conn, make([]byte, len(preamble)))
+	}
+	return hide(conn, err)
+}
+
+func dial(network, to string) (net.Conn, error) {
+	conn, err := net.Dial(network, to)
+	if err == nil && *greets {
+		_, err = io.WriteString(conn, preamble)
+	}
+	return hide(conn, err)
 }
 
 func newClient(closes bool) *http.Client {
 	return &http.Client{Transport: &http.Transport{
-		Dial:                func(network, to string) (net.Conn, error) { return hide(net.Dial(network, to)) },
+		Dial:                dial,
 		TLSClientConfig:     &tls.Config{InsecureSkipVerify: true, ServerName: "back.test"},
 		DisableKeepAlives:   closes,
 		ForceAttemptHTTP2:   *http2,
@@ -98,18 +115,52 @@ func call(ctx context.Context, client *http.Client, style string, body []byte) e
 	return err
 }
 
-// whisper writes one record in TLS that never meets a socket, and that nobody reads.
-func whisper() error {
+// overPipe gives a session that has no socket. Its other end says that, and decrypts nothing.
+func overPipe(words string) *tls.Conn {
 	certificate, _ := tls.LoadX509KeyPair(*pem, *pem)
 	near, far := net.Pipe()
-	defer near.Close()
 	go func() {
-		tls.Server(far, &tls.Config{Certificates: []tls.Certificate{certificate}}).Handshake()
+		io.WriteString(tls.Server(far, &tls.Config{Certificates: []tls.Certificate{certificate}}), words)
 		io.Copy(io.Discard, far)
 	}()
-	_, err := io.WriteString(tls.Client(near, &tls.Config{InsecureSkipVerify: true}),
-		"GET /from/pipe HTTP/1.1\r\n\r\n")
+	session := tls.Client(near, &tls.Config{InsecureSkipVerify: true})
+	session.Handshake()
+	return session
+}
+
+// connect ends with a read, as a client's handshake does in TLS 1.2.
+func connect(dial func(string, string) (net.Conn, error)) (*tls.Conn, error) {
+	conn, err := dial("tcp", *upstream)
+	if err != nil {
+		return nil, err
+	}
+	session := tls.Client(conn, &tls.Config{InsecureSkipVerify: true, MaxVersion: tls.VersionTLS12})
+	return session, session.Handshake()
+}
+
+func callByHand(session *tls.Conn, style string) error {
+	io.WriteString(session, "GET /from/"+style+" HTTP/1.1\r\nHost: back.test\r\n\r\n")
+	_, err := http.ReadResponse(bufio.NewReader(session), nil)
 	return err
+}
+
+// interleave uses two other sessions between one's handshake and its first call.
+func interleave() error {
+	piped := overPipe("hello")
+	older, err := connect(net.Dial)
+	if err != nil {
+		return err
+	}
+	defer older.Close()
+	callByHand(older, "older")
+	newer, err := connect(dial)
+	if err != nil {
+		return err
+	}
+	defer newer.Close()
+	callByHand(older, "older")
+	piped.Read(make([]byte, 5))
+	return callByHand(newer, "newer")
 }
 
 func relay(request *http.Request, style string) error {
@@ -119,7 +170,10 @@ func relay(request *http.Request, style string) error {
 	case "large":
 		return call(context.Background(), pooled, style, large)
 	case "pipe":
-		return whisper()
+		_, err := io.WriteString(overPipe(""), "GET /from/pipe HTTP/1.1\r\n\r\n")
+		return err
+	case "interleaved":
+		return interleave()
 	case "worker":
 		done := make(chan error)
 		jobs <- func() { done <- call(request.Context(), pooled, style, nil) }
