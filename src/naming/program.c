@@ -261,6 +261,16 @@ static struct text read_title(const struct program *program, struct text title)
     return word;
 }
 
+struct text program_name(const char *executable, struct text arguments)
+{
+    struct text name = base_name(executable_path(executable));
+    struct text first = text_take(&arguments, '\0');
+    struct text invoked = base_name(text_take(&first, ' '));
+
+    /* Debian's redis-server and redis-sentinel are links to the checker, and so are Valkey's. */
+    return text_ends_with(name, "-check-rdb") && invoked.length ? invoked : name;
+}
+
 struct text program_script(const char *executable, struct text arguments)
 {
     static const char pool_title[] = "php-fpm: pool ";

@@ -6,6 +6,8 @@
 /* The path without the " (deleted)" that the kernel adds once the file is replaced. */
 struct text executable_path(const char *executable);
 struct text base_name(struct text path);
+/* The executable's base name, unless that is known to mislead. */
+struct text program_name(const char *executable, struct text arguments);
 
 /*
  * For an interpreter: its script, module, jar or main class as given, or else its php-fpm pool or

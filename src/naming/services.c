@@ -221,7 +221,7 @@ const char *services_name_process(struct services *services, const struct proces
     if (!name.length && is_telling(base_name(script)))
         name = base_name(script);
     if (!name.length)
-        name = base_name(executable_path(facts->executable));
+        name = program_name(facts->executable, facts->arguments);
     return name.length ? keep_name(services, name) : "unknown";
 }
 
