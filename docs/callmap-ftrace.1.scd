@@ -59,14 +59,14 @@ SIGKILL leaves a borrowed top level tracing until the next run.
 *--buffer-size* _MIB_
 	The kernel's buffer for each CPU: 16, or less where all would exceed 256.
 
-*--format* text|json
+*-f*, *--format* text|json
 	JSON is one object a line. A call has *time_seconds*, *pid*, *tid*, *comm*,
 	*cpu*, *function*, and either *caller* or *depth* and *duration_seconds*. The
 	last line has *calls* and *lost*. A latency tracer gives one line, with
 	*tracer*, *latency_seconds*, *tid*, *comm* and *report*.
 
 *-o*, *--output* _FILE_
-	Write there, not to standard output.
+	Write there, not to standard output. A recording is never replaced.
 
 # COLUMNS
 

@@ -61,7 +61,7 @@ under _/usr/lib/debug_ or by its debug link. Go programs need none.
 *--names*
 	Print only the probes' names.
 
-*--format* table|json
+*-f*, *--format* table|json
 	JSON is one object, with the lists *probes* and *types*. A probe has *probe*,
 	*kind*, *file*, *sites*, *semaphore*, *returns* and *arguments*, which is
 	null where no types are known. An argument has *name*, *type*, *size* and

@@ -61,19 +61,19 @@ Names take globs. _FN_+_OFFSET_ or an address may stand for _FN_.
 *--sum* _EXPR_, *--hist* _EXPR_
 	Also give each key a sum, or a histogram in powers of two.
 
-*--interval* _TIME_
+*-i*, *--interval* _TIME_
 	Print the counts and start them afresh, so often.
 
 *--duration* _TIME_
 	Stop after 30s, 5m, 1h, ...
 
-*--format* text|json|folded
+*-f*, *--format* text|json|folded
 	JSON has one object a line. Folded stacks are for flame graphs, and count by
 	ustack,kstack unless told otherwise. With either, COMMAND's output goes to
 	standard error.
 
 *-o*, *--output* _FILE_
-	Write there.
+	Write there. A recording is never replaced.
 
 *--routes* [_SERVICE_=]_FILE_, *--name* _RULE_
 	Name endpoints and services as *callmap record* does.

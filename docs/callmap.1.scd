@@ -10,7 +10,7 @@ callmap - map which endpoint of one service calls which endpoint of another
 
 *callmap show* _SOURCE_... [_OPTION_...]
 
-*callmap doctor* [*--format* table|json] [_SCOPE_]
+*callmap doctor* [*-f*|*--format* table|json] [_SCOPE_]
 
 *callmap* _COMMAND_ [_OPTION_...]
 
@@ -128,7 +128,8 @@ SIGINT, SIGTERM, SIGHUP and *--duration* end a capture, and _COMMAND_ with it.
 
 *--share-trace-ids*
 	Answers libcallmap's *callmap_trace_id*() in the processes in scope, by writing
-	the id into the buffer that the call offers. Nothing else writes to a process.
+	the id into the buffer that the call offers. A capture writes nothing else to a
+	process.
 	Where the kernel forbids it, the capture says so and goes on.
 
 *--buffer-size* _MIB_

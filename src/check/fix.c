@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "check/names.h"
 #include "check/wording.h"
 #include "output/csv.h"
 #include "output/phrases.h"
+#include "source/endpoint_name.h"
 
 struct fixed_row {
     struct edge_names names;

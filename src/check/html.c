@@ -1,10 +1,10 @@
 /* The page draws the findings of the JSON form, and takes errors and latency from the map. */
 #include "output/html.h"
 #include "check/formats.h"
-#include "check/names.h"
 #include "check/wording.h"
 #include "output/json_writer.h"
 #include "page/page.h"
+#include "source/endpoint_name.h"
 
 struct spellings {
     struct table services, endpoints;

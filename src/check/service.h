@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "check/names.h"
 #include "naming/templates.h"
+#include "source/endpoint_name.h"
 #include "topology/rows.h"
 
 struct activity {

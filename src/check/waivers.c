@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "check/names.h"
 #include "source/columns.h"
 #include "source/csv_rows.h"
+#include "source/endpoint_name.h"
 #include "source/values.h"
 #include "topology/times.h"
 #include "util/clock.h"

@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <strings.h>
 #include <sys/param.h>
-#include <yaml.h>
 
+#include "naming/yaml_events.h"
 #include "util/nearest.h"
 #include "util/table.h"
 
@@ -33,21 +33,9 @@ struct reader {
 
 static int advance(struct reader *reader)
 {
-    const yaml_parser_t *parser = &reader->parser;
-
     yaml_event_delete(&reader->event);
-    if (yaml_parser_parse(&reader->parser, &reader->event)) {
-        reader->line = reader->event.start_mark.line + 1;
-        return 0;
-    }
-    reader->line = parser->problem_mark.line + 1;
-    /* A fault in the encoding comes with an offset only. */
-    for (size_t i = 0; i < MIN(parser->problem_offset, reader->content.length); i++)
-        reader->line += reader->content.data[i] == '\n';
-    if (parser->context)
-        return fail(reader->error, "invalid YAML: %s, %s that starts on line %zu", parser->problem,
-                    parser->context, parser->context_mark.line + 1);
-    return fail(reader->error, "invalid YAML: %s", parser->problem ?: "too large");
+    return yaml_next_event(&reader->parser, buffer_text(&reader->content), &reader->event,
+                           &reader->line, reader->error);
 }
 
 static struct text scalar_of(const yaml_event_t *event)

@@ -30,7 +30,7 @@ static const struct option_row rows[] = {
     {"duration", 0, OPTION_DURATION, FIELD(request.duration), "TIME", "stop after this long"},
     {"buffer-size", 0, OPTION_NUMBER, FIELD(request.buffer_size), "MIB",
      "the kernel's buffer for each CPU"},
-    {"format", 0, OPTION_STRING, FIELD(format), "FORMAT", "text or json"},
+    {"format", 'f', OPTION_STRING, FIELD(format), "FORMAT", "text or json"},
     {"output", 'o', OPTION_STRING, FIELD(request.output), "FILE",
      "write there, not to standard output"},
     {0},

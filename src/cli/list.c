@@ -26,7 +26,7 @@ struct settings {
 static const struct option_row rows[] = {
     {"pid", 'p', OPTION_LIST, FIELD(processes.pids), "PID", "find files as this process sees them"},
     {"names", 0, OPTION_FLAG, FIELD(names_only), NULL, "leave out the arguments"},
-    {"format", 0, OPTION_STRING, FIELD(format), "FORMAT", "table or json"},
+    {"format", 'f', OPTION_STRING, FIELD(format), "FORMAT", "table or json"},
     {0},
 };
 

@@ -13,6 +13,7 @@ cli_sources = option_sources + files(
   'check.c',
   'diff.c',
   'doctor.c',
+  'doctor_report.c',
   'ftrace.c',
   'impact.c',
   'list.c',

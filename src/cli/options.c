@@ -8,25 +8,43 @@
 
 #define MAX_RING_MEBIBYTES 1024
 
-static bool parse_duration(const char *value, int64_t *duration)
+/* In nanoseconds, or 0 for a word that is no unit. */
+static int64_t length_of_unit(struct text word)
 {
     static const struct {
-        const char *suffix;
+        const char *name;
         int64_t length;
-    } units[] = {{"us", MICROSECOND}, {"ms", MILLISECOND},  {"s", SECOND},        {"", SECOND},
+    } units[] = {{"us", MICROSECOND}, {"ms", MILLISECOND},  {"s", SECOND},
                  {"m", 60 * SECOND},  {"h", 3600 * SECOND}, {"d", 86400 * SECOND}};
-    char *suffix;
-    double amount = strtod(value, &suffix);
 
-    for (size_t i = 0; isdigit((unsigned char)value[0]) && i < COUNT_OF(units); i++) {
-        double length = amount * (double)units[i].length;
-
-        if (strcmp(suffix, units[i].suffix) == 0 && length >= 1 && length < 4e18) {
-            *duration = (int64_t)length;
-            return true;
-        }
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (text_is(word, units[i].name))
+            return units[i].length;
     }
-    return false;
+    return 0;
+}
+
+/* Reads "90", "1.5m" or "1m30s". */
+static bool parse_duration(const char *value, int64_t *duration)
+{
+    const char *rest = value;
+    double total = 0;
+
+    while (isdigit((unsigned char)*rest)) {
+        char *suffix;
+        double amount = strtod(rest, &suffix);
+        struct text unit = {suffix, strcspn(suffix, "0123456789")};
+        int64_t length = rest == value && !*suffix ? SECOND : length_of_unit(unit);
+
+        if (!length)
+            return false;
+        total += amount * (double)length;
+        rest = suffix + unit.length;
+    }
+    if (total < 1 || total >= 4e18)
+        return false;
+    *duration = (int64_t)total;
+    return true;
 }
 
 static bool parse_size(const char *value, uint64_t *size)

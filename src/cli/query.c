@@ -28,9 +28,9 @@ int print_to(const char *path, query_printer *print, const void *result, struct 
         return 0;
     }
 
-    FILE *stream = fopen(path, "we");
+    FILE *stream = destination_open(path, false, error);
     if (!stream)
-        return fail(error, "cannot write %s: %m", path);
+        return -1;
     print(result, stream);
 
     bool has_failed = ferror(stream);

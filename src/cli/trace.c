@@ -38,10 +38,10 @@ static const struct option_row expression_rows[] = {
 
 static const struct option_row rows[] = {
     {"count", 0, OPTION_FLAG, FIELD(counts), NULL, "count the hits, with no key"},
-    {"interval", 0, OPTION_DURATION, FIELD(interval), "TIME",
+    {"interval", 'i', OPTION_DURATION, FIELD(interval), "TIME",
      "print and reset the counts so often"},
     {"duration", 0, OPTION_DURATION, FIELD(duration), "TIME", "stop after 30s, 5m, 1h, ..."},
-    {"format", 0, OPTION_STRING, FIELD(format), "NAME", "text, json, or folded for flame graphs"},
+    {"format", 'f', OPTION_STRING, FIELD(format), "NAME", "text, json, or folded for flame graphs"},
     {"output", 'o', OPTION_STRING, FIELD(output), "FILE", "write there, not to standard output"},
     {"routes", 0, OPTION_LIST, FIELD(routes), "[SERVICE=]FILE", "route templates, for endpoint"},
     {"name", 0, OPTION_LIST, FIELD(names), "RULE", "a rule that names a service, as in record"},

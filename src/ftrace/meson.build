@@ -1,4 +1,9 @@
-ftrace_needs = [symbols, dependency('libtracefs', version: '>= 1.6'), dependency('libtraceevent')]
+ftrace_needs = [
+  output,
+  symbols,
+  dependency('libtracefs', version: '>= 1.6'),
+  dependency('libtraceevent'),
+]
 ftrace = declare_dependency(
   dependencies: ftrace_needs,
   link_with: static_library(

@@ -2,8 +2,8 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <yaml.h>
 
+#include "naming/yaml_events.h"
 #include "util/memory.h"
 #include "util/table.h"
 
@@ -44,17 +44,7 @@ const char *document_string(const json_t *object, const char *key)
 
 static int next_event(struct reader *reader, yaml_event_t *event)
 {
-    const yaml_parser_t *parser = &reader->parser;
-
-    if (yaml_parser_parse(&reader->parser, event)) {
-        reader->line = event->start_mark.line + 1;
-        return 0;
-    }
-    reader->line = parser->problem_mark.line + 1;
-    /* A fault in the encoding comes with an offset only. */
-    for (size_t i = 0; i < MIN(parser->problem_offset, reader->content.length); i++)
-        reader->line += reader->content.data[i] == '\n';
-    return fail(reader->error, "invalid YAML: %s", parser->problem ? parser->problem : "too large");
+    return yaml_next_event(&reader->parser, reader->content, event, &reader->line, reader->error);
 }
 
 static int read_node(struct reader *reader, size_t depth, struct node *node);

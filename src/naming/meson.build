@@ -6,6 +6,7 @@ naming = declare_dependency(
     'naming',
     'routes.c', 'identifiers.c', 'templates.c', 'route_file.c', 'openapi.c', 'document.c',
     'services.c', 'cgroups.c', 'containers.c', 'program.c', 'environment.c', 'template_syntax.c',
+    'yaml_events.c',
     dependencies: [util, binary, naming_libraries],
   ),
 )

@@ -11,6 +11,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "naming/template_syntax.h"
 #include "source/values.h"
 #include "util/clock.h"
 
@@ -188,16 +189,8 @@ static int read_url(struct otlp_settings *settings, struct variable endpoint, st
 
 static void append_decoded(struct buffer *decoded, struct text text)
 {
-    for (size_t i = 0; i < text.length; i++) {
-        char byte = text.data[i];
-
-        if (byte == '%' && i + 2 < text.length && isxdigit((unsigned char)text.data[i + 1]) &&
-            isxdigit((unsigned char)text.data[i + 2])) {
-            byte = (char)strtol((const char[]){text.data[i + 1], text.data[i + 2], 0}, NULL, 16);
-            i += 2;
-        }
-        buffer_append(decoded, &byte, 1);
-    }
+    while (text.length)
+        *BUFFER_PUSH(decoded, char) = take_decoded(&text);
 }
 
 static struct buffer *empty_value(struct table *pairs, struct text name)

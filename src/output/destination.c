@@ -3,9 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "recording/protect.h"
+
 FILE *destination_open(const char *path, bool is_for_programs, struct error *error)
 {
     bool is_file = is_file_name(path);
+
+    if (is_file && recording_protect(path, error))
+        return NULL;
+
     FILE *stream = is_file ? fopen(path, "we")
                            : fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
 

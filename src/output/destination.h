@@ -14,7 +14,7 @@ static inline bool is_file_name(const char *path)
 }
 
 /*
- * For a command that may run COMMAND. If it is standard output and programs are to read it, COMMAND
- * is left standard error in its place. The stream is the caller's to close.
+ * Refuses to replace a recording. If it is standard output and programs are to read it, COMMAND is
+ * left standard error in its place. The stream is the caller's to close.
  */
 FILE *destination_open(const char *path, bool is_for_programs, struct error *error);

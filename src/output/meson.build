@@ -1,4 +1,4 @@
-output_needs = [topology, page, compiler.find_library('m')]
+output_needs = [topology, recording, page, compiler.find_library('m')]
 output = declare_dependency(
   dependencies: output_needs,
   link_with: static_library(

@@ -39,17 +39,6 @@ void append_signed(struct buffer *buffer, int64_t number)
     append_unsigned(buffer, number < 0 ? -(uint64_t)number : (uint64_t)number);
 }
 
-void append_text(struct buffer *buffer, struct text text)
-{
-    size_t plain = 0;
-
-    while (plain < text.length && text.data[plain] >= ' ' && text.data[plain] <= '~')
-        plain++;
-    buffer_append(buffer, text.data, plain);
-    if (plain < text.length)
-        buffer_append_printable(buffer, text_skip(text, plain));
-}
-
 void append_scalar(struct buffer *buffer, const struct value *value)
 {
     switch (value->kind) {
@@ -63,7 +52,7 @@ void append_scalar(struct buffer *buffer, const struct value *value)
         buffer_printf(buffer, "0x%" PRIx64, value->number);
         break;
     case VALUE_TEXT:
-        append_text(buffer, value->text.length ? value->text : text_of("\"\""));
+        buffer_append_printable(buffer, value->text.length ? value->text : text_of("\"\""));
         break;
     default:
         buffer_append_string(buffer, value->kind == VALUE_NONE ? "-" : "{unreadable}");

@@ -50,8 +50,6 @@ void append_unsigned(struct buffer *buffer, uint64_t number);
 void append_signed(struct buffer *buffer, int64_t number);
 /* With zeroes before it, up to that many digits. */
 void append_digits(struct buffer *buffer, uint64_t number, size_t digits);
-/* As buffer_append_printable(), and fast for plain ASCII. */
-void append_text(struct buffer *buffer, struct text text);
 /* Anything but a stack, for people. */
 void append_scalar(struct buffer *buffer, const struct value *value);
 /* The least value in a bucket that is not the negative one. The greatest is the next one's - 1. */

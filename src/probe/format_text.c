@@ -38,7 +38,7 @@ static void append_stack(struct buffer *line, const struct value *stack)
 {
     for (struct text rest = stack->text; rest.length;) {
         buffer_append_string(line, "\n    ");
-        append_text(line, text_take(&rest, '\0'));
+        buffer_append_printable(line, text_take(&rest, '\0'));
     }
     if (stack->is_cut)
         buffer_append_string(line, "\n    {cut}");
@@ -51,7 +51,7 @@ static void add_heading(struct printer *printer)
     buffer_printf(line, "%-16s%-*s%-*s%s", "TIME", PID_WIDTH, "PID", COMM_WIDTH, "COMM",
                   printer->names_probes ? "PROBE  " : "");
     BUFFER_EACH(const struct syntax *, print, &printer->query->prints) {
-        append_text(line, (*print)->source);
+        buffer_append_printable(line, (*print)->source);
         buffer_append_string(line, "  ");
     }
     while (line->data[line->length - 1] == ' ')
@@ -78,13 +78,13 @@ static void add_event(struct printer *printer, const struct trace_record *record
     size_t start = line->length;
     append_unsigned(line, record->pid);
     pad(line, start, PID_WIDTH);
-    append_text(line, text_of_field(record->comm, sizeof(record->comm)));
+    buffer_append_printable(line, text_of_field(record->comm, sizeof(record->comm)));
 
     /* The padding waits for what follows it, so that a line ends with its last value. */
     size_t width = PID_WIDTH + COMM_WIDTH;
     if (printer->names_probes) {
         pad(line, start, width);
-        append_text(line, text_of(plan->site->name));
+        buffer_append_printable(line, text_of(plan->site->name));
         width = line->length - start + 2;
     }
     for (size_t i = 0; i < count; i++) {
@@ -92,7 +92,7 @@ static void add_event(struct printer *printer, const struct trace_record *record
             continue;
         pad(line, start, width);
         if (plan->shows_arguments) {
-            append_text(line, columns[i].title);
+            buffer_append_printable(line, columns[i].title);
             buffer_append(line, "=", 1);
         }
         append_scalar(line, &values[i]);
@@ -127,7 +127,7 @@ static void make_heading(struct cell *cells, const struct query *query)
     cells += query->sum != NULL;
     BUFFER_EACH(const struct syntax *, key, &query->keys) {
         cells->colour = COLOUR_BOLD;
-        append_text(&cells++->text, (*key)->source);
+        buffer_append_printable(&cells++->text, (*key)->source);
     }
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "check/names.h"
+#include "source/endpoint_name.h"
 
 /* Of an edge's own calls. Fewer that are unplaced cannot make a change of the size that is shown.
  */

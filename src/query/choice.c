@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "check/names.h"
+#include "source/endpoint_name.h"
 #include "util/nearest.h"
 
 #define SUGGESTIONS 3

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "check/names.h"
 #include "query/choice.h"
 #include "query/flow.h"
+#include "source/endpoint_name.h"
 #include "topology/order.h"
 
 /* Paths beyond the shortest are searched for within these bounds. */

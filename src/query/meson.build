@@ -1,4 +1,4 @@
-query_needs = [check, output, source, compiler.find_library('m')]
+query_needs = [output, source, compiler.find_library('m')]
 query = declare_dependency(
   dependencies: query_needs,
   link_with: static_library(

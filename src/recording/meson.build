@@ -14,7 +14,7 @@ recording = declare_dependency(
   link_with: static_library(
     'recording',
     'claim.c', 'cursor.c', 'host.c', 'reader.c', 'recorder.c', 'retention.c', 'room.c',
-    'snapshot.c', 'store.c',
+    'protect.c', 'snapshot.c', 'store.c',
     'traffic.c', 'writer.c', schema_header,
     'span_reader.c', 'spans.c',
     dependencies: recording_needs,

@@ -1,4 +1,4 @@
-requests_needs = [check, fleet, output, recording, source, spans]
+requests_needs = [fleet, output, recording, source, spans]
 requests = declare_dependency(
   dependencies: requests_needs,
   link_with: static_library(

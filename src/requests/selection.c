@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "check/names.h"
+#include "source/endpoint_name.h"
 #include "topology/order.h"
 #include "util/nearest.h"
 

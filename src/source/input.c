@@ -176,7 +176,14 @@ int input_check_options(const struct input *input, const char *kind, const char 
                         struct error *error)
 {
     BUFFER_EACH(const struct input_option, option, &input->options) {
-        if (!is_listed(option->name, text_of(known)))
+        bool is_known = is_listed(option->name, text_of(known));
+
+        if (!is_known && is_listed(option->name, text_of("since, until")))
+            return fail(error,
+                        "%s: %s cannot be cut by time; give '%s' only to other sources, as in "
+                        "run.db#%s=TIME",
+                        input->name, kind, option->name, option->name);
+        if (!is_known)
             return fail(error, "%s: unknown option '%s'; %s takes %s", input->name, option->name,
                         kind, known);
         if (!*option->value)

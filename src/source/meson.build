@@ -19,7 +19,7 @@ source = declare_dependency(
     'http.c', 'input.c', 'jaeger.c', 'json.c', 'json_edge.c', 'json_figures.c', 'json_map.c',
     'metric_choice.c', 'otlp.c', 'prometheus.c', 'prometheus_api.c', 'protect.c', 'scanner.c',
     'series.c', 'source.c', 'span_calls.c', 'span_names.c', 'spans.c', 'statements.c', 'stream.c',
-    'libcurl.c', 'values.c', 'zipkin.c',
+    'endpoint_name.c', 'libcurl.c', 'values.c', 'zipkin.c',
     dependencies: source_needs,
   ),
 )

@@ -70,6 +70,8 @@ def test_no_such_command(lab, output):
 
 @pytest.mark.parametrize("option, value", [
     ("--duration", "soon"),
+    ("--duration", "1m30"),
+    ("--duration", "1m 30s"),
     ("--max-routes", "many"),
     ("--buffer-size", "0"),
     ("--socket-hooks", "kprobes"),

@@ -169,7 +169,7 @@ def test_options_name_the_columns(save):
     path = save("team,caller,uses,hits\na,x,b,3\n")
     assert rows(f"{path}#caller=Team&callee=uses&calls=hits") == {("a", None, "b", None): 3}
     assert "no column is named 'n'" in refusal(f"{path}#callee=uses&calls=n")
-    assert "unknown option 'since'" in refusal(f"{path}#since=10:00")
+    assert "a table cannot be cut by time" in refusal(f"{path}#since=10:00")
 
 
 def test_files_are_added_up_and_each_counts_once(save, tmp_path):

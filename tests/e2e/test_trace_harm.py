@@ -4,9 +4,10 @@ import fcntl
 import os
 import shutil
 import signal
+import time
 
 import pytest
-from harness import PYTHON, c_program, callmap, require, wait_until
+from harness import PYTHON, c_program, callmap, drive, record, relay, require, wait_until
 from harness.settings import CALLMAP
 from harness.tracing import Trace, cue, trace, traced_program, waiting
 
@@ -119,6 +120,28 @@ def test_a_stalled_reader_does_not_hold_up_a_writer(lab):
 
         wait_until(may_write, "the lease's end")
         tracer.wait_for_text("is being written")
+
+
+@pytest.mark.parametrize("suffix", ["", "-wal"])
+def test_an_output_never_replaces_a_recording(lab, suffix):
+    server = relay(lab, "back")
+    capture = record(lab, server)
+    truth = drive(server, ["/ping"])
+    capture.wait_for_edges(truth)
+    result = callmap("trace", "tracepoint:syscalls:sys_enter_openat", "-o",
+                     f"{capture.path}{suffix}", "--", "true")
+
+    assert result.returncode == 2 and "holds a database" in result.stderr
+    capture.stop().assert_edges(truth)
+
+
+def test_a_time_may_have_several_units(lab):
+    start = time.monotonic()
+    result = callmap("trace", "tracepoint:syscalls:sys_enter_openat", "--count", "-f", "json",
+                     "-p", relay(lab, "back").pid, "--duration", "0m1s200ms")
+
+    assert result.returncode == 0, result.stderr
+    assert time.monotonic() - start >= 1.2
 
 
 def test_a_count_of_nothing_is_zero(lab):

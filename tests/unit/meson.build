@@ -2,7 +2,7 @@ cmocka = dependency('cmocka')
 
 # Each folder adds rows of {name: dependencies}; FOLDER/NAME.c becomes the program FOLDER-NAME.
 foreach folder : [
-  'util', 'framing', 'binary', 'naming', 'topology', 'source', 'check', 'assembly', 'symbols',
+  'util', 'framing', 'binary', 'naming', 'topology', 'source', 'assembly', 'symbols',
   'expression', 'protocol', 'metrics', 'ust', 'spans',
 ]
   programs = {}

@@ -1,4 +1,5 @@
 programs = {
+  'endpoint_name': source,
   'scanner': [source, dependency('jansson')],
   'texts': [source, output, dependency('jansson')],
 }

@@ -1,4 +1,4 @@
-#include "check/names.h"
+#include "source/endpoint_name.h"
 
 #include <string.h>
 #include <strings.h>
