@@ -93,7 +93,10 @@ def run(lab, figures, _):
                 truth += drive(shop.errands[0].server, ["/via/unseen"], rounds=100)
                 truth += [edge(UNSEEN, 100, EXACT)]
             capture.process.send_signal(signal.SIGCONT)
-    truth += shop.truth(visits.steps) + churn.truth(steps.steps)
+    # A call whose response was lost is counted when its connection is next used.
+    time.sleep(1)
+    twins.visit()
+    truth += shop.truth(visits.steps + 1) + churn.truth(steps.steps)
 
     # The same connections go on, in a bucket of their own.
     since = (int(time.time()) // BUCKET_SECONDS + 2) * BUCKET_SECONDS
