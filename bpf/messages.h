@@ -92,7 +92,7 @@ static __always_inline void report_opaque(struct connection *connection, struct 
     if (connection->role == ROLE_CLIENT && connection->opener.basis == BASIS_NONE &&
         connection->framer.joined_late)
         find_caller(thread, connection, &connection->opener);
-    if (connection->framer.protocol == PROTOCOL_TLS)
+    if (connection->framer.protocol == PROTOCOL_TLS || connection->tls_state.has_late_hello)
         tls_seal(connection, thread);
     announce_traffic(connection, thread, TRAFFIC_OPAQUE);
 }

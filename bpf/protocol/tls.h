@@ -18,6 +18,11 @@ enum tls_content {
     TLS_APPLICATION_DATA = 23,
 };
 
+enum tls_message {
+    TLS_CLIENT_HELLO = 1,
+    TLS_SERVER_HELLO = 2,
+};
+
 /* The parts of a ClientHello. */
 enum tls_part {
     TLS_HELLO_START,
@@ -40,6 +45,13 @@ FRAMER_INLINE __u32 tls_record_length(__u64 word)
         (version & ~3) != 0x0300 || length > TLS_LONGEST_RECORD)
         return 0;
     return length;
+}
+
+/* Whether this word starts a record with that hello, whose length has 0 for its highest byte. */
+FRAMER_INLINE bool tls_starts_hello(__u64 word, enum tls_message hello)
+{
+    return (__u8)word == TLS_HANDSHAKE && tls_record_length(word) &&
+           (__u16)(word >> 8 * TLS_RECORD_HEADER_SIZE) == hello;
 }
 
 FRAMER_INLINE enum recognition tls_recognize(const struct opening *opening)
@@ -71,7 +83,6 @@ FRAMER_INLINE enum frame_event tls_pass(struct frame_stream *stream, __u32 rest,
 
 FRAMER_INLINE enum frame_event tls_begin_hello(struct frame_stream *stream, struct window *window)
 {
-    const __u8 client_hello = 1;
     const __u32 before_session_id = 3 + 2 + 32; /* a length, a version and a random number */
 
     if (!frame_gather(stream, window, TLS_RECORD_HEADER_SIZE))
@@ -80,7 +91,7 @@ FRAMER_INLINE enum frame_event tls_begin_hello(struct frame_stream *stream, stru
         return FRAME_OPAQUE;
     if (!frame_gather(stream, window, TLS_RECORD_HEADER_SIZE + 1))
         return FRAME_GOES_ON;
-    if (stream->header[TLS_RECORD_HEADER_SIZE] != client_hello)
+    if (stream->header[TLS_RECORD_HEADER_SIZE] != TLS_CLIENT_HELLO)
         return FRAME_OPAQUE;
     stream->count = TLS_RECORD_HEADER_SIZE + tls_record_length(load_word(stream->header));
     return tls_pass(stream, before_session_id, TLS_SESSION_ID);

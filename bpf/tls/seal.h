@@ -40,7 +40,7 @@ static __always_inline void tls_leave_clue(struct connection *connection, struct
         bpf_map_update_elem(&tls_reads, &key, &reference, BPF_ANY);
 }
 
-/* For a connection whose framer has found TLS. TLS inside of TLS stays opaque. */
+/* For a connection that is found to be in TLS. TLS inside of TLS stays opaque. */
 __noinline int tls_seal(struct connection *connection, struct thread *thread)
 {
     if (!connection || !thread || thread->tls.is_feeding)
@@ -49,6 +49,26 @@ __noinline int tls_seal(struct connection *connection, struct thread *thread)
     tls_leave_clue(connection, thread,
                    thread->transfer.direction == REQUESTS ? connection->request_buffer : 0);
     return report_need(NEED_TLS);
+}
+
+/*
+ * TLS may start after a preamble: to a SOCKS proxy, in the PROXY protocol, or by STARTTLS. Only
+ * sends are looked at, since a read need not begin where a record does.
+ */
+static __always_inline void tls_look_for_late_hello(struct connection *connection,
+                                                    struct thread *thread, __u64 bytes)
+{
+    enum tls_message hello = connection->role == ROLE_CLIENT ? TLS_CLIENT_HELLO : TLS_SERVER_HELLO;
+    bool is_opaque = connection->traffic == TRAFFIC_OPAQUE;
+
+    if (!thread->transfer.is_send || !(is_opaque || connection->traffic == TRAFFIC_UNCLEAR) ||
+        !tls_starts_hello(user_word(bytes), hello))
+        return;
+    connection->tls_state.has_late_hello = true;
+    if (is_opaque) {
+        tls_seal(connection, thread);
+        connection->is_announced = false;
+    }
 }
 
 static __always_inline void tls_open(struct connection *connection, const struct thread *thread)

@@ -195,8 +195,10 @@ __noinline int tls_admit_transfer(struct connection *connection, struct thread *
     __u64 bytes = transfer->length ? transfer->address : user_word(transfer->vectors);
     if (thread->awaits_ciphertext && tls_meet_awaited(connection, thread, bytes))
         return tls_load_transfer(connection, thread);
-    if (!connection->tls)
+    if (!connection->tls) {
+        tls_look_for_late_hello(connection, thread, bytes);
         return true;
+    }
     tls_leave_clue(connection, thread, bytes);
     /* A sealed one goes on as any that is opaque. */
     return connection->tls == TLS_SEALED;

@@ -9,7 +9,8 @@ struct tls_connection {
     struct go_key session;
     __u64 go_net_fd; /* which a search of the stack would not find */
     __u32 descriptor;
-    bool is_proven; /* to be that session's, by more than the order of calls */
+    bool is_proven;      /* to be that session's, by more than the order of calls */
+    bool has_late_hello; /* after bytes in no known protocol */
 };
 
 /* Bytes that a session has decrypted, or is given to encrypt. */

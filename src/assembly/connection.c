@@ -178,8 +178,9 @@ void connection_announce(struct assembler *assembler, const struct connection_re
         memcpy(connection->pair, record->pair, sizeof(connection->pair));
         pair(assembler, connection);
     }
-    if (record->traffic == TRAFFIC_OPAQUE && record->tls != TLS_SEALED &&
-        connection->role == ROLE_SERVER)
+    /* Otherwise its judgment tells whether anything was hidden. */
+    if (record->traffic == TRAFFIC_OPAQUE && connection->role == ROLE_SERVER &&
+        (record->tls ? record->tls == TLS_OPEN : !awaits_judgment(connection)))
         coverage_add(process, REASON_OPAQUE_INBOUND, time);
     connection->traffic = record->traffic;
     /* Unless a request follows, this is the reply to one that was not seen, and may go on. */
@@ -258,25 +259,39 @@ void connection_end(struct assembler *assembler, struct connection *connection,
         count_whole(assembler, connection, outcome_of_connect(record->ending));
 }
 
+/* The counterpart of tls_is_unread(), for a connection that is not in TLS. */
+static bool plain_is_unread(struct assembler *assembler, struct connection *connection,
+                            bool has_waited, bool is_over)
+{
+    if (connection->traffic == TRAFFIC_OPAQUE) {
+        /* Its bytes so far may be the preamble to TLS. */
+        if (!has_waited && !is_over && tls_can_be_read(connection))
+            return false;
+        if (connection->role == ROLE_SERVER)
+            coverage_add(connection->process, REASON_OPAQUE_INBOUND, connection->changed_at);
+        return true;
+    }
+
+    bool is_unclear = connection->traffic == TRAFFIC_UNCLEAR && (is_over || has_waited);
+    bool is_silent =
+        connection->traffic == TRAFFIC_NONE && connection->role == ROLE_CLIENT && is_over;
+
+    /* Beside HTTP, those two are the rest of an earlier message, and a pool's spare. */
+    return (is_unclear || is_silent) && !is_known_destination(assembler, connection);
+}
+
 /* Counts a TCP connection that has carried no request, once it is clear that none will come. */
 static void judge(struct assembler *assembler, struct connection *connection, int64_t now,
                   bool is_last_chance)
 {
-    enum traffic traffic = connection->traffic;
-
     if (!awaits_judgment(connection))
         return;
 
     bool has_waited = now - connection->changed_at > PATIENCE_WITH_UNCLEAR;
-    bool is_unclear = traffic == TRAFFIC_UNCLEAR && (is_last_chance || has_waited);
-    bool is_silent = traffic == TRAFFIC_NONE && connection->role == ROLE_CLIENT && is_last_chance;
+    bool is_unread = is_in_tls(connection)
+                         ? tls_is_unread(assembler, connection, has_waited, is_last_chance)
+                         : plain_is_unread(assembler, connection, has_waited, is_last_chance);
 
-    /* Beside HTTP, those two are the rest of an earlier message, and a pool's spare. */
-    bool is_unread =
-        is_in_tls(connection)
-            ? tls_is_unread(assembler, connection, has_waited, is_last_chance)
-            : traffic == TRAFFIC_OPAQUE ||
-                  ((is_unclear || is_silent) && !is_known_destination(assembler, connection));
     connection->is_counted = is_unread;
     if (is_unread && !connection->is_peer_framed)
         count_whole(assembler, connection, OUTCOME_OK);

@@ -24,6 +24,12 @@ bool is_in_tls(const struct connection *connection)
     return connection->tls.state || frames_are_in_tls(connection);
 }
 
+bool tls_can_be_read(const struct connection *connection)
+{
+    return readable_since(connection->process) != NEVER ||
+           readable_since(connection->peer) != NEVER;
+}
+
 void tls_note_announcement(struct connection *connection, const struct connection_record *record)
 {
     struct tls_progress *tls = &connection->tls;
@@ -48,8 +54,7 @@ static bool is_unread(struct assembler *assembler, struct connection *connection
     bool is_framed = connection->tls.read_from != NEVER;
 
     if (connection->traffic == TRAFFIC_OPAQUE &&
-        (connection->tls.state == TLS_OPEN ||
-         (own == NEVER && readable_since(connection->peer) == NEVER)))
+        (connection->tls.state == TLS_OPEN || !tls_can_be_read(connection)))
         return true;
     if (!is_over && (is_framed || !has_waited))
         return false;

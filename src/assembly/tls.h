@@ -7,6 +7,8 @@
 #include "assembly/internal.h"
 
 bool is_in_tls(const struct connection *connection);
+/* Whether either end has probes that would give its plaintext. */
+bool tls_can_be_read(const struct connection *connection);
 void tls_note_announcement(struct connection *connection, const struct connection_record *record);
 /*
  * Whether a connection with no call so far is to be given up as unread, which is then noted as a

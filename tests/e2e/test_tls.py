@@ -17,6 +17,7 @@ STYLES = ["plain", "fresh", "large"]
 CLIENTS = 8
 LIBSSL = Path("/usr/lib/x86_64-linux-gnu/libssl.so.3")
 STATIC_OPENSSL = ["-l:libssl.a", "-l:libcrypto.a"]
+PROXY_LINE = ["-preamble", "PROXY TCP4 192.0.2.1 192.0.2.2 50000 443\r\n"]
 core = pytest.mark.core
 
 
@@ -128,6 +129,34 @@ def test_go_with_its_sockets_inside_a_type_of_its_own(lab, habits):
     graph = capture.stop()
     graph.assert_edges(truth)
     assert "tls-unplaced" not in graph.gaps("front")
+
+
+def greeting_relays(lab, *habits):
+    back = secure_relay(lab, "go", "back", arguments=["-greeted", *habits])
+    return secure_relay(lab, "go", "front", back, arguments=["-greets", *habits]), back
+
+
+@pytest.mark.parametrize("habits", [[], ["-wrap"], PROXY_LINE, [*PROXY_LINE, "-wrap"]],
+                         ids=["short", "short-wrapped", "long", "long-wrapped"])
+@pytest.mark.parametrize("style", ["spare", "dawdling"])
+def test_a_preamble_to_tls_is_no_call_of_its_own(lab, style, habits):
+    front, back = greeting_relays(lab, *habits)
+    capture = record(lab, front, back)
+    truth = relay_calls(front, connect(front, 1), EXACT, [style], rounds=1)
+    graph = capture.stop()
+    graph.assert_edges(truth)
+    assert graph.requests("back") == {f"GET /from/{style}": 1}
+    assert not graph.gaps("front") and not graph.gaps("back")
+
+
+def test_a_preamble_that_no_tls_follows_is_an_opaque_call(lab):
+    front, back = greeting_relays(lab, *PROXY_LINE)
+    capture = record(lab, front, back)
+    truth = ask_each(front, connect(front, 1), ["/via/preamble-alone"])
+    graph = capture.stop()
+    assert graph.row(callee="back", callee_endpoint=None)["protocols"] == ["tcp"]
+    graph.assert_edges([*truth, edge("front GET /via/preamble-alone -> back", 1, EXACT)])
+    assert set(graph.gaps("back")) == {"opaque-inbound"}
 
 
 def test_go_s_hidden_socket_is_not_given_to_a_session_that_reads_later(lab):

@@ -26,15 +26,15 @@ var (
 	restless = flag.Bool("restless", false, "with -wrap, change threads at each read and write")
 	greets   = flag.Bool("greets", false, "send a preamble before each handshake, as to a proxy")
 	greeted  = flag.Bool("greeted", false, "expect that preamble")
+	preamble = flag.String("preamble", "\x05\x01\x00", "its bytes")
 	http2    = flag.Bool("http2", false, "offer HTTP/2 at both ends")
 
-	large = bytes.Repeat([]byte("GET /in/a/body HTTP/1.1\r\n\r\n"), 10000)
-	jobs  = make(chan func())
+	large  = bytes.Repeat([]byte("GET /in/a/body HTTP/1.1\r\n\r\n"), 10000)
+	jobs   = make(chan func())
+	spares = make(chan *tls.Conn, 8) // kept open and never used, as in a pool
 
 	pooled, fresh *http.Client
 )
-
-const preamble = "\x05\x01\x00"
 
 // hidden does not start with the connection that it wraps.
 type hidden struct {
@@ -80,7 +80,7 @@ func hide(conn net.Conn, err error) (net.Conn, error) {
 func (listener hidingListener) Accept() (net.Conn, error) {
 	conn, err := listener.Listener.Accept()
 	if err == nil && *greeted {
-		io.ReadFull(conn, make([]byte, len(preamble)))
+		io.ReadFull(conn, make([]byte, len(*preamble)))
 	}
 	return hide(conn, err)
 }
@@ -88,7 +88,7 @@ func (listener hidingListener) Accept() (net.Conn, error) {
 func dial(network, to string) (net.Conn, error) {
 	conn, err := net.Dial(network, to)
 	if err == nil && *greets {
-		_, err = io.WriteString(conn, preamble)
+		_, err = io.WriteString(conn, *preamble)
 	}
 	return hide(conn, err)
 }
@@ -163,6 +163,19 @@ func interleave() error {
 	return callByHand(newer, "newer")
 }
 
+// dawdle starts its handshake well after it has connected, as behind a slow proxy.
+func dawdle() error {
+	session, err := connect(func(network, to string) (net.Conn, error) {
+		defer time.Sleep(1500 * time.Millisecond)
+		return dial(network, to)
+	})
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	return callByHand(session, "dawdling")
+}
+
 func relay(request *http.Request, style string) error {
 	switch style {
 	case "fresh":
@@ -174,6 +187,20 @@ func relay(request *http.Request, style string) error {
 		return err
 	case "interleaved":
 		return interleave()
+	case "dawdling":
+		return dawdle()
+	case "spare":
+		session, err := connect(dial)
+		if err != nil {
+			return err
+		}
+		spares <- session
+	case "preamble-alone":
+		conn, err := dial("tcp", *upstream)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
 	case "worker":
 		done := make(chan error)
 		jobs <- func() { done <- call(request.Context(), pooled, style, nil) }
