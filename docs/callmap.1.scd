@@ -77,7 +77,7 @@ SIGINT, SIGTERM, SIGHUP and *--duration* end a capture, and _COMMAND_ with it.
 	Overwrite _FILE_ if it exists.
 
 *--duration* _TIME_
-	Stop after this long: 500ms, 30s, 5m, 1h or 1d.
+	Stop after this long: 500ms, 30s, 1m30s, 1h, 1d or 1w.
 
 *--routes* [_SERVICE_=]_FILE_
 	Route templates, as a plain list or as OpenAPI in YAML or JSON. In other

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "output/digits.h"
 #include "output/phrases.h"
 #include "topology/times.h"
+#include "util/digits.h"
 
 /* A sentence names this many callers. The JSON form has them all. */
 enum {

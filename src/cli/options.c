@@ -5,42 +5,18 @@
 #include <string.h>
 
 #include "util/clock.h"
+#include "util/duration.h"
 
 #define MAX_RING_MEBIBYTES 1024
 
-/* In nanoseconds, or 0 for a word that is no unit. */
-static int64_t length_of_unit(struct text word)
-{
-    static const struct {
-        const char *name;
-        int64_t length;
-    } units[] = {{"us", MICROSECOND}, {"ms", MILLISECOND},  {"s", SECOND},
-                 {"m", 60 * SECOND},  {"h", 3600 * SECOND}, {"d", 86400 * SECOND}};
-
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (text_is(word, units[i].name))
-            return units[i].length;
-    }
-    return 0;
-}
-
-/* Reads "90", "1.5m" or "1m30s". */
+/* A number alone is seconds. */
 static bool parse_duration(const char *value, int64_t *duration)
 {
-    const char *rest = value;
-    double total = 0;
+    char *suffix;
+    double total = strtod(value, &suffix) * (double)SECOND;
 
-    while (isdigit((unsigned char)*rest)) {
-        char *suffix;
-        double amount = strtod(rest, &suffix);
-        struct text unit = {suffix, strcspn(suffix, "0123456789")};
-        int64_t length = rest == value && !*suffix ? SECOND : length_of_unit(unit);
-
-        if (!length)
-            return false;
-        total += amount * (double)length;
-        rest = suffix + unit.length;
-    }
+    if (!isdigit((unsigned char)*value) || (*suffix && !duration_parse(value, &total)))
+        return false;
     if (total < 1 || total >= 4e18)
         return false;
     *duration = (int64_t)total;

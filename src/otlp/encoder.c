@@ -4,6 +4,8 @@
 #include <endian.h>
 #include <inttypes.h>
 
+#include "util/digits.h"
+
 #define VARINT_SIZE 10
 
 static size_t spell_varint(uint8_t bytes[VARINT_SIZE], uint64_t value)
@@ -141,15 +143,14 @@ void encode_string(struct encoder *encoder, unsigned number, const char *name, s
 /* OTLP departs from the usual mapping to JSON here, which would be base64. */
 void encode_id(struct encoder *encoder, unsigned number, const char *name, struct text bytes)
 {
-    static const char digits[] = "0123456789abcdef";
-
     begin_bytes(encoder, number, name, '"');
     if (!encoder->is_json)
         buffer_append(encoder->output, bytes.data, bytes.length);
     for (size_t i = 0; encoder->is_json && i < bytes.length; i++) {
-        unsigned char byte = (unsigned char)bytes.data[i];
+        char pair[2];
 
-        buffer_append(encoder->output, (const char[]){digits[byte >> 4], digits[byte & 0xf]}, 2);
+        spell_in_hex(pair, bytes.data + i, 1);
+        buffer_append(encoder->output, pair, sizeof(pair));
     }
     end_bytes(encoder, '"');
 }

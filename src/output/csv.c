@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "output/digits.h"
 #include "output/output.h"
+#include "util/digits.h"
 
 /*
  * A spreadsheet would run such a field as a formula, unless an apostrophe comes first. A name that

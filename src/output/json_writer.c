@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "output/digits.h"
 #include "util/clock.h"
+#include "util/digits.h"
 
 /* Containers down to this depth have a line for each member. */
 enum {

@@ -1,11 +1,11 @@
 #include <inttypes.h>
 
-#include "output/digits.h"
 #include "output/grid.h"
 #include "output/output.h"
 #include "output/parts.h"
 #include "output/phrases.h"
 #include "topology/times.h"
+#include "util/digits.h"
 
 /* The count and its noun, the errors and theirs, and two percentiles with their names. */
 #define FIGURE_COLUMNS                                   \

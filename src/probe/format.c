@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "util/digits.h"
+
 const struct trace_format *trace_format_named(const char *name, struct error *error)
 {
     static const struct trace_format *const formats[] = {&trace_text_format, &trace_json_format,
@@ -16,15 +18,11 @@ const struct trace_format *trace_format_named(const char *name, struct error *er
     return NULL;
 }
 
-/* printf() alone would cost more than all the rest of an event. */
-void append_digits(struct buffer *buffer, uint64_t number, size_t digits)
+void append_digits(struct buffer *buffer, uint64_t number, int width)
 {
-    char text[20];
-    size_t length = 0;
+    struct digits digits = digits_of(number, width);
 
-    for (; number || length < digits; number /= 10)
-        text[sizeof(text) - ++length] = (char)('0' + number % 10);
-    buffer_append(buffer, text + sizeof(text) - length, length);
+    buffer_append(buffer, digits.string, digits.length);
 }
 
 void append_unsigned(struct buffer *buffer, uint64_t number)

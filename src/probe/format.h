@@ -49,7 +49,7 @@ const struct trace_format *trace_format_named(const char *name, struct error *er
 void append_unsigned(struct buffer *buffer, uint64_t number);
 void append_signed(struct buffer *buffer, int64_t number);
 /* With zeroes before it, up to that many digits. */
-void append_digits(struct buffer *buffer, uint64_t number, size_t digits);
+void append_digits(struct buffer *buffer, uint64_t number, int width);
 /* Anything but a stack, for people. */
 void append_scalar(struct buffer *buffer, const struct value *value);
 /* The least value in a bucket that is not the negative one. The greatest is the next one's - 1. */

@@ -1,6 +1,7 @@
 #include "spans/span.h"
 
 #include "topology/rows.h"
+#include "util/digits.h"
 
 const char *const span_kind_names[SPAN_KIND_COUNT] = {"server", "client"};
 
@@ -16,13 +17,9 @@ bool span_id_is_set(struct span_id id)
 
 static struct id_text spell(const uint8_t *bytes, size_t count)
 {
-    static const char digits[] = "0123456789abcdef";
     struct id_text text = {0};
 
-    for (size_t i = 0; i < count; i++) {
-        text.string[2 * i] = digits[bytes[i] >> 4];
-        text.string[2 * i + 1] = digits[bytes[i] & 0xf];
-    }
+    spell_in_hex(text.string, bytes, count);
     return text;
 }
 

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "util/clock.h"
+#include "util/duration.h"
 
 enum {
     FIRST_YEAR = 1970,
@@ -190,35 +191,16 @@ int time_parse(const char *string, struct span extent, int64_t *time, struct err
     return 0;
 }
 
-/* Reads "1h30m". */
-static bool parse_seconds(const char *string, int64_t *seconds)
-{
-    static const char units[] = "smhdw";
-    static const int64_t lengths[] = {1, 60, 3600, 86400, 604800};
-
-    *seconds = 0;
-    do {
-        size_t digits = strspn(string, "0123456789");
-        const char *unit = string[digits] ? strchr(units, string[digits]) : NULL;
-        uint64_t number;
-
-        if (!unit || digits > 9 || !text_to_number((struct text){string, digits}, &number))
-            return false;
-        *seconds += (int64_t)number * lengths[unit - units];
-        string += digits + 1;
-    } while (*string && *seconds < LAST_SECOND);
-    return !*string;
-}
-
 int time_parse_option(const char *string, struct span extent, int64_t *time, struct error *error)
 {
-    int64_t now = clock_wall(), ago;
+    int64_t now = clock_wall();
+    double ago;
     uint64_t seconds;
 
     if (strcmp(string, "now") == 0)
         *time = now;
-    else if (parse_seconds(string + (*string == '-'), &ago))
-        *time = ago < now / SECOND ? now - ago * SECOND : 0;
+    else if (duration_parse(string + (*string == '-'), &ago))
+        *time = ago < (double)now ? now - (int64_t)ago : 0;
     else if (strlen(string) == 10 && text_to_number(text_of(string), &seconds) &&
              seconds < LAST_SECOND)
         *time = (int64_t)seconds * SECOND;

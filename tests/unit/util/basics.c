@@ -1,6 +1,8 @@
 #include "unit.h"
 
 #include "util/buffer.h"
+#include "util/clock.h"
+#include "util/duration.h"
 #include "util/table.h"
 
 TEST(numbers_are_digits_alone_and_do_not_overflow)
@@ -82,6 +84,17 @@ TEST(a_table_agrees_with_an_array_under_random_use)
     }
 }
 
+TEST(a_duration_is_amounts_with_their_units)
+{
+    static const char *const refused[] = {"", "90", "1m30", "-1s", "s", "1y", "1s ", "2026-12-31"};
+    double length;
+
+    assert_true(duration_parse("1w1d1h1.5m1s1ms1us", &length));
+    assert_true((int64_t)length == (8 * 86400 + 3691) * SECOND + MILLISECOND + MICROSECOND);
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_false(duration_parse(refused[i], &length));
+}
+
 TEST(reading_a_file_stops_at_its_limit)
 {
     CLEANUP(buffer_free) struct buffer content = {0};
@@ -98,6 +111,7 @@ int main(void)
         cmocka_unit_test(printable_text_keeps_characters_and_shows_the_rest),
         cmocka_unit_test(a_table_keeps_order_and_addresses_through_growth_and_removal),
         cmocka_unit_test(a_table_agrees_with_an_array_under_random_use),
+        cmocka_unit_test(a_duration_is_amounts_with_their_units),
         cmocka_unit_test(reading_a_file_stops_at_its_limit),
     };
 
