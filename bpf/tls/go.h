@@ -95,6 +95,6 @@ __noinline int go_take_plaintext(struct thread *thread, enum tls_site site)
         return tls_load_transfer(connection, thread);
     tls_await_ciphertext(thread, 0);
     if (thread->tls.plaintext.is_send)
-        tls_park_go_write(thread);
+        tls_park_go_write(image, thread);
     return false;
 }

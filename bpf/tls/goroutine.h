@@ -24,9 +24,9 @@ static __always_inline struct go_key current_goroutine(const struct thread *thre
 }
 
 /* Takes the thread's awaited write along. The one before it, if any, has had no ciphertext. */
-static __always_inline void tls_park_go_write(struct thread *thread)
+static __always_inline void tls_park_go_write(const struct go_image *image, struct thread *thread)
 {
-    struct go_key goroutine = current_goroutine(thread);
+    struct go_key goroutine = {thread->process, current_goroutine_id(image)};
     struct tls_awaited parked = thread->tls.awaited;
 
     thread->awaits_ciphertext = false;
