@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -81,6 +83,17 @@ def test_the_graph_has_the_commands_calls_alone(lab, tracefs):
     assert [row["depth"] for row in rows].count(0) == 1
     assert {row["comm"] for row in rows} == {"sync"}
     assert rows[0]["duration_seconds"] >= sum(row["duration_seconds"] for row in rows[1:]) > 0
+
+
+@in_guest
+def test_an_output_never_replaces_a_recording(lab, tracefs):
+    recording = lab.path(".db")
+    with closing(sqlite3.connect(recording)) as database:
+        database.execute("CREATE TABLE kept (value)")
+    before = recording.read_bytes()
+    result = callmap("ftrace", *GRAPH, "-f", "json", "-o", recording, "--", "sync")
+    assert result.returncode == 2 and "holds a database" in result.stderr
+    assert recording.read_bytes() == before
 
 
 @in_guest
