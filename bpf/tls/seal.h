@@ -43,7 +43,7 @@ static __always_inline void tls_leave_clue(struct connection *connection, struct
 /* For a connection that is found to be in TLS. TLS inside of TLS stays opaque. */
 __noinline int tls_seal(struct connection *connection, struct thread *thread)
 {
-    if (!connection || !thread || thread->tls.is_feeding)
+    if (!connection || !thread || connection->tls == TLS_OPEN)
         return 0;
     connection->tls = TLS_SEALED;
     tls_leave_clue(connection, thread,

@@ -13,6 +13,8 @@
 #define LINGERING_TIME (2 * SETTLING_TIME)
 /* How long bytes may fit no protocol before the connection counts as opaque. */
 #define PATIENCE_WITH_UNCLEAR (5 * SECOND)
+/* How long TLS may take to follow them, where a claim waits: its evidence is soon forgotten. */
+#define PATIENCE_WITH_CLAIMED_PREAMBLE SECOND
 /* How long a request from before the capture is taken to be open. */
 #define PATIENCE_WITH_AWAITED (30 * SECOND)
 #define PATIENCE_WITH_BACKLOG (120 * SECOND)
@@ -31,10 +33,13 @@ static void set_busy(struct connection *connection, bool is_busy)
     connection->is_busy = is_busy;
 }
 
+/* A Unix socket is never counted as a whole, but may hide a server's requests. */
 static bool awaits_judgment(const struct connection *connection)
 {
-    return !connection->is_counted && !connection->unix_address &&
-           connection->role != ROLE_LISTENER;
+    if (connection->is_counted || connection->role == ROLE_LISTENER)
+        return false;
+    return !connection->unix_address ||
+           (connection->role == ROLE_SERVER && connection->traffic == TRAFFIC_OPAQUE);
 }
 
 /* No later than advance() has work for it, unless another record comes first. */
@@ -180,7 +185,7 @@ void connection_announce(struct assembler *assembler, const struct connection_re
     }
     /* Otherwise its judgment tells whether anything was hidden. */
     if (record->traffic == TRAFFIC_OPAQUE && connection->role == ROLE_SERVER &&
-        (record->tls ? record->tls == TLS_OPEN : !awaits_judgment(connection)))
+        (record->tls ? record->tls == TLS_OPEN : connection->is_counted))
         coverage_add(process, REASON_OPAQUE_INBOUND, time);
     connection->traffic = record->traffic;
     /* Unless a request follows, this is the reply to one that was not seen, and may go on. */
@@ -261,18 +266,22 @@ void connection_end(struct assembler *assembler, struct connection *connection,
 
 /* The counterpart of tls_is_unread(), for a connection that is not in TLS. */
 static bool plain_is_unread(struct assembler *assembler, struct connection *connection,
-                            bool has_waited, bool is_over)
+                            int64_t waited, bool is_over)
 {
     if (connection->traffic == TRAFFIC_OPAQUE) {
+        int64_t patience =
+            connection->opener.claim ? PATIENCE_WITH_CLAIMED_PREAMBLE : PATIENCE_WITH_UNCLEAR;
+
         /* Its bytes so far may be the preamble to TLS. */
-        if (!has_waited && !is_over && tls_can_be_read(connection))
+        if (waited <= patience && !is_over && tls_can_be_read(connection))
             return false;
         if (connection->role == ROLE_SERVER)
             coverage_add(connection->process, REASON_OPAQUE_INBOUND, connection->changed_at);
         return true;
     }
 
-    bool is_unclear = connection->traffic == TRAFFIC_UNCLEAR && (is_over || has_waited);
+    bool is_unclear =
+        connection->traffic == TRAFFIC_UNCLEAR && (is_over || waited > PATIENCE_WITH_UNCLEAR);
     bool is_silent =
         connection->traffic == TRAFFIC_NONE && connection->role == ROLE_CLIENT && is_over;
 
@@ -280,20 +289,21 @@ static bool plain_is_unread(struct assembler *assembler, struct connection *conn
     return (is_unclear || is_silent) && !is_known_destination(assembler, connection);
 }
 
-/* Counts a TCP connection that has carried no request, once it is clear that none will come. */
+/* Counts a connection that has carried no request, once it is clear that none will come. */
 static void judge(struct assembler *assembler, struct connection *connection, int64_t now,
                   bool is_last_chance)
 {
     if (!awaits_judgment(connection))
         return;
 
-    bool has_waited = now - connection->changed_at > PATIENCE_WITH_UNCLEAR;
-    bool is_unread = is_in_tls(connection)
-                         ? tls_is_unread(assembler, connection, has_waited, is_last_chance)
-                         : plain_is_unread(assembler, connection, has_waited, is_last_chance);
+    int64_t waited = now - connection->changed_at;
+    bool is_unread =
+        is_in_tls(connection)
+            ? tls_is_unread(assembler, connection, waited > PATIENCE_WITH_UNCLEAR, is_last_chance)
+            : plain_is_unread(assembler, connection, waited, is_last_chance);
 
     connection->is_counted = is_unread;
-    if (is_unread && !connection->is_peer_framed)
+    if (is_unread && !connection->is_peer_framed && !connection->unix_address)
         count_whole(assembler, connection, OUTCOME_OK);
 }
 
@@ -323,7 +333,8 @@ static bool may_yet_be_accepted(struct assembler *assembler, const struct connec
                                 int64_t now)
 {
     return connection->role == ROLE_CLIENT && !connection->peer && connection->pair[0] &&
-           connection->is_counted && now - connection->ended_at < PATIENCE_WITH_BACKLOG &&
+           (connection->is_counted || connection->traffic == TRAFFIC_OPAQUE) &&
+           now - connection->ended_at < PATIENCE_WITH_BACKLOG &&
            listener_process(assembler, connection, connection->unix_address != NULL);
 }
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import ssl
+import time
 from pathlib import Path
 
 import pytest
@@ -131,8 +132,8 @@ def test_go_with_its_sockets_inside_a_type_of_its_own(lab, habits):
     assert "tls-unplaced" not in graph.gaps("front")
 
 
-def greeting_relays(lab, *habits):
-    back = secure_relay(lab, "go", "back", arguments=["-greeted", *habits])
+def greeting_relays(lab, *habits, address=None):
+    back = secure_relay(lab, "go", "back", address=address, arguments=["-greeted", *habits])
     return secure_relay(lab, "go", "front", back, arguments=["-greets", *habits]), back
 
 
@@ -149,10 +150,34 @@ def test_a_preamble_to_tls_is_no_call_of_its_own(lab, style, habits):
     assert not graph.gaps("front") and not graph.gaps("back")
 
 
-def test_a_preamble_that_no_tls_follows_is_an_opaque_call(lab):
+@pytest.mark.parametrize("style, gaps", [("dawdling", set()),
+                                         ("preamble-alone", {"opaque-inbound"})])
+def test_a_preamble_on_a_unix_socket_is_a_gap_only_without_tls(lab, style, gaps):
+    front, back = greeting_relays(lab, *PROXY_LINE, address=lab.unix_address())
+    capture = record(lab, front, back)
+    truth = ask_each(front, connect(front, 1), [f"/via/{style}"])
+    graph = capture.stop()
+    graph.assert_edges(truth + ([] if gaps else relayed("front", "back", [style], 1, EXACT)))
+    assert graph.gaps("back") == gaps
+
+
+def test_an_unknown_protocol_in_tls_after_a_preamble_is_one_call_and_no_gap(lab):
+    front, back = greeting_relays(lab, *PROXY_LINE, "-wrap")
+    capture = record(lab, front, options=naming(back))
+    truth = relay_calls(front, connect(front, 1), EXACT, ["plain"], rounds=1)
+    truth += ask_each(front, connect(front, 1), ["/via/unknown-protocol"])
+    graph = capture.stop()
+    graph.assert_edges([*truth, edge("front GET /via/unknown-protocol -> back", 1, EXACT)])
+    assert not graph.gaps("front")
+
+
+def test_a_preamble_that_no_tls_follows_is_one_opaque_call_however_late_it_is_read(lab):
     front, back = greeting_relays(lab, *PROXY_LINE)
     capture = record(lab, front, back)
+    back.send_signal(signal.SIGSTOP)
     truth = ask_each(front, connect(front, 1), ["/via/preamble-alone"])
+    time.sleep(2)  # for which an ended connection would not otherwise be kept
+    back.send_signal(signal.SIGCONT)
     graph = capture.stop()
     assert graph.row(callee="back", callee_endpoint=None)["protocols"] == ["tcp"]
     graph.assert_edges([*truth, edge("front GET /via/preamble-alone -> back", 1, EXACT)])

@@ -20,9 +20,10 @@ def certificate():
         capture_output=True, text=True))
 
 
-def secure_relay(lab, kind, name, upstream=None, *, program=None, arguments=(), **options):
+def secure_relay(lab, kind, name, upstream=None, *, address=None, program=None, arguments=(),
+                 **options):
     """`kind` is go, nginx, haproxy, node, threads, asyncio or uvloop. Only go answers by itself."""
-    address, pem = lab.address(), certificate()
+    address, pem = address or lab.address(), certificate()
     target = upstream.address if upstream else ""
     if kind == "go":
         command = [program or go_program("secure"), "-listen", address, "-upstream", target,

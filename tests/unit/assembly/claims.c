@@ -138,6 +138,32 @@ TEST(a_handler_owns_the_calls_of_a_child_that_answers_for_it)
                  "front - > 127.0.0.1:2 GET /by-server: unknown ok=1\n");
 }
 
+TEST(a_connection_that_waits_for_tls_keeps_its_opener_while_the_task_answers_on)
+{
+    struct script script = start("python");
+    struct lineage task = LINEAGE(born(&script));
+
+    assembler_add_probe_outcome(
+        script.assembler, &(struct probe_outcome){FRONT, "openssl", script.now, .opens_tls = true});
+    ask(&script, A, "/a");
+
+    struct strand_record opening = {next_record(&script, RECORD_STRAND, 0, 0), FRONT, CONTEXT,
+                                    task};
+    assembler_add_record(script.assembler, &opening.record);
+    script.opener = (struct caller){task.ids[0], 0, BASIS_PYTHON_CONTEXT};
+    script_connection(&script, OUT, FRONT, ROLE_CLIENT, OUT, TRAFFIC_OPAQUE);
+    for (uint32_t ordinal = 0; ordinal < 60; ordinal++) {
+        struct strand_record write = {next_record(&script, RECORD_STRAND, A, ordinal), FRONT,
+                                      CONTEXT, task, true};
+
+        assembler_add_record(script.assembler, &write.record);
+        script_response(&script, A, ordinal, 200);
+        script_request(&script, A, ordinal + 1, "/later", (struct caller){0});
+        script_wait(&script, 100 * MILLISECOND);
+    }
+    assert_edges(&script, "front", "front GET /a > 127.0.0.1:2 -: exact ok=1\n");
+}
+
 TEST(a_context_is_not_trusted_without_its_probes)
 {
     struct script script = start("openssl");
@@ -229,6 +255,8 @@ int main(void)
         cmocka_unit_test(a_stream_that_other_threads_continue_keeps_only_the_calls_before_its_head),
         cmocka_unit_test(a_task_that_answers_two_requests_speaks_for_neither),
         cmocka_unit_test(a_handler_owns_the_calls_of_a_child_that_answers_for_it),
+        cmocka_unit_test(
+            a_connection_that_waits_for_tls_keeps_its_opener_while_the_task_answers_on),
         cmocka_unit_test(a_context_is_not_trusted_without_its_probes),
         cmocka_unit_test(a_queued_call_that_leads_to_another_answer_is_dropped),
         cmocka_unit_test(a_stray_call_goes_to_the_one_request_that_it_leads_to),

@@ -21,7 +21,9 @@ struct script {
     struct routes *routes;
     struct services *services;
     int64_t now;
-    uint8_t tls; /* of the connections that are announced next */
+    /* Of the connections that are announced next. */
+    uint8_t tls;
+    struct caller opener;
 };
 
 static inline struct record next_record(struct script *script, enum record_kind kind,
@@ -65,6 +67,7 @@ static inline void script_connection(struct script *script, uint64_t id, uint64_
         .role = role,
         .traffic = traffic,
         .tls = script->tls,
+        .opener = script->opener,
     };
 
     assembler_add_record(script->assembler, &record.record);

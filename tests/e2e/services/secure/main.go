@@ -19,8 +19,8 @@ import (
 )
 
 var (
-	listen   = flag.String("listen", "", "TCP address to serve")
-	upstream = flag.String("upstream", "", "TCP address to call")
+	listen   = flag.String("listen", "", "TCP address or path to serve")
+	upstream = flag.String("upstream", "", "TCP address or path to call")
 	pem      = flag.String("pem", "", "certificate and key")
 	wraps    = flag.Bool("wrap", false, "hide every socket inside a type of its own")
 	restless = flag.Bool("restless", false, "with -wrap, change threads at each read and write")
@@ -85,8 +85,15 @@ func (listener hidingListener) Accept() (net.Conn, error) {
 	return hide(conn, err)
 }
 
-func dial(network, to string) (net.Conn, error) {
-	conn, err := net.Dial(network, to)
+func networkOf(address string) string {
+	if strings.HasPrefix(address, "/") {
+		return "unix"
+	}
+	return "tcp"
+}
+
+func dial(_, to string) (net.Conn, error) {
+	conn, err := net.Dial(networkOf(to), to)
 	if err == nil && *greets {
 		_, err = io.WriteString(conn, *preamble)
 	}
@@ -195,6 +202,14 @@ func relay(request *http.Request, style string) error {
 			return err
 		}
 		spares <- session
+	case "unknown-protocol":
+		session, err := connect(dial)
+		if err != nil {
+			return err
+		}
+		defer session.Close()
+		_, err = io.WriteString(session, "\x10\x0c\x00\x04MQTT\x04\x02\x00\x3c\x00\x00")
+		return err
 	case "preamble-alone":
 		conn, err := dial("tcp", *upstream)
 		if err != nil {
@@ -242,7 +257,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	listener, err := net.Listen("tcp", *listen)
+	listener, err := net.Listen(networkOf(*listen), *listen)
 	if err != nil {
 		log.Fatal(err)
 	}
